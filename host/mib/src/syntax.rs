@@ -145,6 +145,11 @@ impl Syntax {
         }
     }
 
+    /// Whether [`display_number`](Self::display_number) may have anything to say.
+    pub fn displays_numbers(&self) -> bool {
+        self.base == Base::Number && (self.labels.is_some() || self.format != Format::Plain)
+    }
+
     /// Appends the number's label, or its form under a display hint. False if there is neither.
     pub fn display_number(&self, n: i128, out: &mut String) -> bool {
         if self.base != Base::Number {
@@ -209,7 +214,10 @@ impl Syntax {
 
 pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
     for (position, byte) in bytes.iter().enumerate() {
-        let _ = write!(out, "{}{byte:02x}", if position > 0 { ":" } else { "" });
+        out.extend((position > 0).then_some(':'));
+        out.extend(
+            [byte >> 4, byte & 15].map(|half| char::from(b"0123456789abcdef"[usize::from(half)])),
+        );
     }
 }
 

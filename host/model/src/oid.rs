@@ -6,10 +6,12 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::same_bytes;
+use crate::short::{same_bytes, shared_start};
 
 /// The limit of RFC 2578.
 pub const MAX_ARCS: usize = 128;
+
+const TOP_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
 
 /// A valid OID in its shortest encoding.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -132,10 +134,30 @@ fn words(ber: &[u8]) -> impl Iterator<Item = u64> {
 }
 
 /// Whether this is the content of a valid OID in its shortest form.
-#[inline]
+#[inline(always)]
 pub fn is_shortest(ber: &[u8]) -> bool {
+    // Most are two words that overlap, and have no arc of more than two bytes.
+    if let (..16, Some(&first), Some(&last @ [.., ..0x80])) =
+        (ber.len(), ber.first_chunk(), ber.last_chunk::<8>())
+        && has_short_arcs(first)
+        && has_short_arcs(last)
+    {
+        return true;
+    }
+    is_shortest_by_bytes(ber)
+}
+
+/// No byte is 0x80, and no two in a row have their top bit set.
+#[inline(always)]
+fn has_short_arcs(bytes: [u8; 8]) -> bool {
+    let word = u64::from_le_bytes(bytes);
+    let lacks_low_bits = !((word & !TOP_BITS) + !TOP_BITS);
+    word & (word >> 8 | lacks_low_bits) & TOP_BITS == 0
+}
+
+fn is_shortest_by_bytes(ber: &[u8]) -> bool {
     // Where the arc at hand begins. The first of five bytes has room for four bits.
-    let mut start = 8 * words(ber).take_while(|word| word & 0x8080_8080_8080_8080 == 0).count();
+    let mut start = 8 * words(ber).take_while(|word| word & TOP_BITS == 0).count();
     for (position, &byte) in ber.iter().enumerate().skip(start) {
         match position - start {
             0 if byte == 0x80 => return false,
@@ -217,11 +239,22 @@ impl PartialOrd for Oid {
 }
 
 /// Orders two encoded OIDs by their arcs.
+#[inline]
 pub fn compare_ber(left: &[u8], right: &[u8]) -> Ordering {
-    let mut shared = 8 * words(left).zip(words(right)).take_while(|(a, b)| a == b).count();
-    shared += left[shared..].iter().zip(&right[shared..]).take_while(|(a, b)| a == b).count();
+    let shared = shared_start(left, right);
     // Two arcs that end here are of one length.
     if let (Some(ours @ ..0x80), Some(theirs @ ..0x80)) = (left.get(shared), right.get(shared)) {
+        return ours.cmp(theirs);
+    }
+    compare_arcs(left, right, shared)
+}
+
+#[inline(never)]
+fn compare_arcs(left: &[u8], right: &[u8], shared: usize) -> Ordering {
+    // Two arcs that end with the next byte are of one length.
+    if let ([ours @ 0x80..=0xff, ..0x80, ..], [theirs @ 0x80..=0xff, ..0x80, ..]) =
+        (&left[shared..], &right[shared..])
+    {
         return ours.cmp(theirs);
     }
     let start = left[..shared].iter().rposition(|&byte| byte < 0x80).map_or(0, |end| end + 1);
@@ -282,8 +315,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn the_quick_check_agrees_with_the_full_reading(plain in 0..18usize, rest in prop::collection::vec(prop::sample::select(vec![0, 1, 0x80, 0x81, 0x8f, 0x90]), 0..8)) {
-            let ber = [vec![1; plain], rest].concat();
+        fn the_quick_check_agrees_with_the_full_reading(plain in 0..18usize, rest in prop::collection::vec(prop::sample::select(vec![0, 1, 0x80, 0x81, 0x8f, 0x90]), 0..8), end in prop::sample::select(vec![0, 0, 1, 5, 8])) {
+            let ber = [vec![1; plain], rest, vec![1; end]].concat();
             prop_assert_eq!(is_shortest(&ber), Oid::from_ber(&ber).is_some_and(|oid| oid.ber() == ber));
         }
 

@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use trapline_model::Oid;
 use trapline_model::oid::{Subtree, compare_ber, is_shortest};
 
-use crate::{Oddity, Varbind, WireValue};
+use crate::Encoded;
+use crate::ber::tag;
 
 /// A column that was asked for, as a reply moves it on.
 pub struct Lane<'a> {
@@ -41,6 +42,8 @@ pub struct Answer<'a> {
     /// In its shortest form. None if it cannot be read.
     pub oid: Option<Cow<'a, [u8]>>,
     pub content: Content,
+    /// In the subtree of the column whose place it has.
+    pub inside: bool,
 }
 
 /// All that a walk needs to know of a value.
@@ -51,20 +54,20 @@ pub enum Content {
     EndOfMib,
 }
 
-impl<'a> From<Varbind<'a>> for Answer<'a> {
+impl<'a> Answer<'a> {
+    /// For a varbind in the place of the column that walks `subtree`.
     #[inline(always)]
-    fn from(Varbind { oid, value }: Varbind<'a>) -> Self {
-        let oid = match value {
-            WireValue::Odd(Oddity::BadOid, _) => None,
-            _ if is_shortest(oid) => Some(oid.into()),
-            _ => Oid::from_ber(oid).map(|oid| oid.ber().to_vec().into()),
+    pub fn new(varbind: Encoded<'a>, subtree: &Subtree) -> Self {
+        let oid = varbind.oid.and_then(|oid| match is_shortest(oid) {
+            true => Some(Cow::Borrowed(oid)),
+            false => Oid::from_ber(oid).map(|oid| oid.ber().to_vec().into()),
+        });
+        let content = match varbind.tag {
+            _ if varbind.has_value() => Content::Value,
+            tag::END_OF_MIB_VIEW => Content::EndOfMib,
+            _ => Content::Absent,
         };
-        let content = match value {
-            WireValue::NoSuchObject | WireValue::NoSuchInstance => Content::Absent,
-            WireValue::EndOfMibView => Content::EndOfMib,
-            _ => Content::Value,
-        };
-        Self { oid, content }
+        Self { inside: oid.as_deref().is_some_and(|oid| subtree.contains(oid)), oid, content }
     }
 }
 
@@ -74,13 +77,22 @@ pub fn is_before(oid: &[u8], subtree: &Subtree) -> bool {
 
 /// How many of these varbinds can be believed. None if they are misaligned: the slip may then lie
 /// before the varbind that shows it.
-pub fn count_aligned<'a>(mut lanes: Vec<Lane<'a>>, answers: &'a [Answer<'_>]) -> Option<usize> {
+pub fn count_aligned<'a>(lanes: &mut [Lane<'a>], answers: &'a [Answer<'_>]) -> Option<usize> {
+    // An empty column has the OIDs that end the one before it, so only a short row shows a slip.
+    if !answers.len().is_multiple_of(lanes.len().max(1)) && lanes.iter().any(Lane::is_empty) {
+        return None;
+    }
+    if answers.iter().all(|answer| answer.inside && answer.content != Content::EndOfMib) {
+        return Some(answers.len());
+    }
     let (mut believed, mut any_ended) = (usize::MAX, false);
     let places = (0..lanes.len()).cycle();
-    for ((position, Answer { oid, content }), place) in answers.iter().enumerate().zip(places) {
+    for ((position, Answer { oid, content, inside }), place) in
+        answers.iter().enumerate().zip(places)
+    {
         let Some(oid) = oid.as_deref() else { continue };
         let lane = &lanes[place];
-        let (inside, end_of_mib) = (lane.subtree.contains(oid), *content == Content::EndOfMib);
+        let (inside, end_of_mib) = (*inside, *content == Content::EndOfMib);
         let is_plausible = match (inside, end_of_mib) {
             // The end of the MIB repeats the column's own last OID.
             (_, true) => lane.ended || oid == lane.latest,
@@ -100,8 +112,5 @@ pub fn count_aligned<'a>(mut lanes: Vec<Lane<'a>>, answers: &'a [Answer<'_>]) ->
         any_ended |= lane.ended;
         lane.latest = oid;
     }
-    // An empty column has the OIDs that end the one before it, so only a short row shows a slip.
-    let is_doubtful =
-        !answers.len().is_multiple_of(lanes.len().max(1)) && lanes.iter().any(Lane::is_empty);
-    (!is_doubtful).then_some(believed)
+    Some(believed)
 }

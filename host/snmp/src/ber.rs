@@ -62,22 +62,26 @@ impl<'a> Reader<'a> {
         self.0.is_empty()
     }
 
-    /// The next element's tag and content.
     #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
+    /// The next element's tag and content.
+    #[inline(always)]
     pub fn any(&mut self) -> Result<(u8, &'a [u8]), Malformed> {
-        // Nearly every length is one byte, and a call into snmp2 costs more than reading that.
-        let (tag, (content, rest)) = match *self.0 {
-            [tag, length @ ..0x80, ref rest @ ..] => {
-                (tag, rest.split_at_checked(length.into()).ok_or(Malformed::Truncated)?)
-            }
-            [tag, ..] => (tag, split_long(tag, self.0)?),
+        // A call into snmp2 costs more than reading one of the usual lengths.
+        let (tag, parts) = match *self.0 {
+            [tag, length @ ..0x80, ref rest @ ..] => (tag, rest.split_at_checked(length.into())),
+            [tag, ..] => (tag, split_long(self.0)),
             [] => return Err(Malformed::Truncated),
         };
+        let (content, rest) = parts.ok_or(Malformed::Truncated)?;
         self.0 = rest;
         Ok((tag, content))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, wanted: u8) -> Result<&'a [u8], Malformed> {
         let (tag, content) = self.any()?;
         if tag == wanted { Ok(content) } else { Err(Malformed::Structure) }
@@ -95,27 +99,58 @@ impl<'a> Reader<'a> {
 }
 
 /// The content of the first element, and what follows it.
-fn split_long(tag: u8, bytes: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
-    let mut reader = AsnReader::from_bytes(bytes);
-    let content = reader.read_raw(tag).map_err(|_| Malformed::Truncated)?;
-    Ok((content, &bytes[bytes.len() - reader.bytes_left()..]))
+#[inline(never)]
+fn split_long(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    match *bytes {
+        [_, 0x81, length, ref rest @ ..] => rest.split_at_checked(length.into()),
+        [_, 0x82, high, low, ref rest @ ..] => {
+            rest.split_at_checked(u16::from_be_bytes([high, low]).into())
+        }
+        _ => {
+            let mut reader = AsnReader::from_bytes(bytes);
+            let content = reader.read_raw(*bytes.first()?).ok()?;
+            Some((content, &bytes[bytes.len() - reader.bytes_left()..]))
+        }
+    }
+}
+
+/// Of one to eight bytes. They are read in pieces that may overlap, since the end of a loop over
+/// them could not be predicted.
+#[inline(always)]
+fn short_number(content: &[u8]) -> Option<u64> {
+    let length = content.len();
+    match (content.first_chunk(), content.last_chunk()) {
+        (Some(&first), Some(&last)) if length <= 8 => {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_be_bytes(half)));
+            Some(first << (8 * (length - 4)) | last)
+        }
+        _ if (1..4).contains(&length) => {
+            let placed = |at: usize| u64::from(content[at]) << (8 * (length - 1 - at));
+            Some(placed(0) | placed(length / 2) | placed(length - 1))
+        }
+        _ => None,
+    }
 }
 
 /// None if there is no content, or it does not fit.
-#[inline]
+#[inline(always)]
 pub fn signed(content: &[u8]) -> Option<i64> {
-    let (&first, rest) = content.split_first()?;
-    rest.iter().try_fold(i64::from(first as i8), |sum, &byte| {
-        Some(sum.checked_mul(256)? | i64::from(byte))
-    })
+    let Some(number) = short_number(content) else {
+        let (padding, last) = content.split_last_chunk()?;
+        let number = i64::from_be_bytes(*last);
+        return padding.iter().all(|&byte| byte == (number >> 63) as u8).then_some(number);
+    };
+    let unused = 64 - 8 * content.len();
+    Some((number << unused) as i64 >> unused)
 }
 
 /// Never sign-extends: agents leave out the zero that should precede a set top bit.
-#[inline]
+#[inline(always)]
 pub fn unsigned(content: &[u8]) -> Option<u64> {
-    let (&first, rest) = content.split_first()?;
-    rest.iter()
-        .try_fold(u64::from(first), |sum, &byte| Some(sum.checked_mul(256)? | u64::from(byte)))
+    short_number(content).or_else(|| {
+        let (padding, last) = content.split_last_chunk()?;
+        padding.iter().all(|&byte| byte == 0).then_some(u64::from_be_bytes(*last))
+    })
 }
 
 /// Writes an element whose content `write` appends.
@@ -146,4 +181,26 @@ pub fn write_number(out: &mut Vec<u8>, tag: u8, number: impl Into<i128>) {
     let number: i128 = number.into();
     let sign_bits = if number < 0 { number.leading_ones() } else { number.leading_zeros() };
     write(out, tag, &number.to_be_bytes()[(sign_bits as usize - 1) / 8..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_are_read_as_wide_arithmetic_has_them() {
+        assert_eq!((signed(&[]), unsigned(&[])), (None, None));
+        for length in 1..=12 {
+            for (padding, padded) in [0, 0xff].into_iter().flat_map(|byte| (0..5).zip([byte; 5])) {
+                for first in [0, 1, 0x7f, 0x80, 0xff] {
+                    let start = std::iter::repeat_n(padded, padding).chain([first]);
+                    let content: Vec<u8> = start.chain(0x91..).take(length).collect();
+                    let sum = |start| content.iter().fold(start, |n, &b| n << 8 | i128::from(b));
+                    let sign = -i128::from(content[0] >> 7);
+                    assert_eq!(signed(&content), sum(sign).try_into().ok(), "{content:x?}");
+                    assert_eq!(unsigned(&content), sum(0).try_into().ok(), "{content:x?}");
+                }
+            }
+        }
+    }
 }

@@ -14,6 +14,10 @@ pub trait Wanted {
 
     /// Whether the agent, asked for this OID alone, has said before that it lacks it.
     fn known_missing(&self) -> bool;
+
+    fn has_oid_of(&self, other: &Self) -> bool {
+        same_bytes(self.oid(), other.oid())
+    }
 }
 
 /// Why an agent that answered gave no value.
@@ -76,6 +80,9 @@ impl<T: Wanted> Get<T> {
                 send(Self(vec![missing]));
             }
         }
+        if !wanted.is_empty() && fit_one_request(wanted.iter().map(T::oid), max_oids) {
+            return send(Self(wanted));
+        }
         while !wanted.is_empty() {
             let (mut count, mut size) = (0, 0);
             let fitting = same_oids(&wanted).take_while(|same| {
@@ -88,13 +95,18 @@ impl<T: Wanted> Get<T> {
         }
     }
 
+    /// For OIDs that are known to fit one request.
+    pub fn whole(wanted: Vec<T>) -> Self {
+        Self(wanted)
+    }
+
     pub fn wanted(&self) -> &[T] {
         &self.0
     }
 
     /// How many OIDs the request names.
     pub fn oid_count(&self) -> usize {
-        same_oids(&self.0).count()
+        self.0.len() - self.0.windows(2).filter(|pair| pair[0].has_oid_of(&pair[1])).count()
     }
 
     pub fn into_wanted(self) -> Vec<T> {
@@ -186,5 +198,5 @@ impl<T: Wanted> Get<T> {
 }
 
 fn same_oids<T: Wanted>(wanted: &[T]) -> impl Iterator<Item = &[T]> {
-    wanted.chunk_by(|left, right| same_bytes(left.oid(), right.oid()))
+    wanted.chunk_by(T::has_oid_of)
 }

@@ -148,12 +148,43 @@ impl Varbind<'_> {
 
 /// A varbind whose inside is broken comes out as an odd value, and the rest follow.
 #[derive(Clone)]
-pub struct Varbinds<'a>(Reader<'a>);
+pub struct Varbinds<'a>(&'a [u8]);
 
 impl<'a> Varbinds<'a> {
     #[inline]
     pub fn new(varbind_bytes: &'a [u8]) -> Self {
-        Self(Reader::new(varbind_bytes))
+        Self(varbind_bytes)
+    }
+
+    /// For a reader that may need no more than the OIDs.
+    #[inline(always)]
+    pub fn next_encoded(&mut self) -> Option<Encoded<'a>> {
+        // In nearly all, each of the three lengths is one byte, and nothing is left over.
+        if let [tag::SEQUENCE, length @ ..0x80, ref rest @ ..] = *self.0
+            && let Some((varbind, later)) = rest.split_at_checked(length.into())
+            && let [tag::OID, length @ ..0x80, ref rest @ ..] = *varbind
+            && let Some((oid, &[tag, length, ref content @ ..])) =
+                rest.split_at_checked(length.into())
+            && content.len() == usize::from(length)
+        {
+            self.0 = later;
+            return Some(Encoded { oid: Some(oid), tag, content });
+        }
+        let (encoded, later) = Self::read_any(self.0)?;
+        self.0 = later;
+        Some(encoded)
+    }
+
+    #[cold]
+    fn read_any(bytes: &'a [u8]) -> Option<(Encoded<'a>, &'a [u8])> {
+        let mut list = Reader::new(bytes);
+        let content = list.expect(tag::SEQUENCE).ok()?;
+        let mut parts = Reader::new(content);
+        let Ok(oid) = parts.expect(tag::OID) else {
+            return Some((Encoded { oid: None, tag: NO_TYPE, content }, list.rest()));
+        };
+        let (tag, content) = parts.any().unwrap_or((NO_TYPE, &[]));
+        Some((Encoded { oid: Some(oid), tag, content }, list.rest()))
     }
 }
 
@@ -162,21 +193,35 @@ impl<'a> Iterator for Varbinds<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Varbind<'a>> {
-        if self.0.is_empty() {
-            return None;
+        let encoded = self.next_encoded()?;
+        Some(Varbind { oid: encoded.oid.unwrap_or_default(), value: encoded.value() })
+    }
+}
+
+/// A tag that no value has.
+const NO_TYPE: u8 = 0;
+
+/// A varbind whose value has not been read.
+#[derive(Clone, Copy)]
+pub struct Encoded<'a> {
+    /// Not yet checked. None if the varbind does not begin with one.
+    pub oid: Option<&'a [u8]>,
+    pub(crate) tag: u8,
+    content: &'a [u8],
+}
+
+impl<'a> Encoded<'a> {
+    #[inline(always)]
+    pub fn value(self) -> WireValue<'a> {
+        match self.oid {
+            Some(_) => WireValue::decode(self.tag, self.content),
+            None => WireValue::Odd(value::Oddity::BadOid, self.content),
         }
-        let content = self.0.expect(tag::SEQUENCE).ok()?;
-        let mut parts = Reader::new(content);
-        let Ok(oid) = parts.expect(tag::OID) else {
-            return Some(Varbind {
-                oid: &[],
-                value: WireValue::Odd(value::Oddity::BadOid, content),
-            });
-        };
-        let value = match parts.any() {
-            Ok((tag, content)) => WireValue::decode(tag, content),
-            Err(_) => WireValue::Odd(value::Oddity::UnknownType, &[]),
-        };
-        Some(Varbind { oid, value })
+    }
+
+    /// False where the agent says that there is none.
+    #[inline(always)]
+    pub(crate) fn has_value(self) -> bool {
+        !matches!(self.tag, tag::NO_SUCH_OBJECT..=tag::END_OF_MIB_VIEW)
     }
 }

@@ -54,16 +54,23 @@ impl<'a> WireValue<'a> {
             [] => Self::Odd(Oddity::EmptyNumber, content),
             _ => Self::Odd(Oddity::OversizedNumber, content),
         };
-        let unsigned = |make: fn(u64) -> Self| ber::unsigned(content).map_or_else(unreadable, make);
+        // The order of the types in a reply cannot be predicted, so these four share their reading.
+        let is_unsigned =
+            matches!(tag, tag::COUNTER32..=tag::TIME_TICKS | tag::COUNTER64 | tag::UINTEGER32);
+        if is_unsigned {
+            let Some(number) = ber::unsigned(content) else { return unreadable() };
+            return match tag {
+                tag::COUNTER32 => Self::Counter32(number),
+                tag::TIME_TICKS => Self::TimeTicks(number),
+                tag::COUNTER64 => Self::Counter64(number),
+                _ => Self::Gauge32(number),
+            };
+        }
         match tag {
             tag::INTEGER => ber::signed(content).map_or_else(unreadable, Self::Integer),
             tag::OCTETS => Self::Octets(content),
             tag::NULL => Self::Null,
             tag::OID => Self::Oid(content),
-            tag::COUNTER32 => unsigned(Self::Counter32),
-            tag::GAUGE32 | tag::UINTEGER32 => unsigned(Self::Gauge32),
-            tag::TIME_TICKS => unsigned(Self::TimeTicks),
-            tag::COUNTER64 => unsigned(Self::Counter64),
             tag::IP_ADDRESS => {
                 address(content).map_or(Self::Odd(Oddity::BadAddress, content), Self::Ip)
             }

@@ -7,6 +7,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
+use smallvec::{SmallVec, smallvec};
 use trapline_model::oid::{Subtree, compare_ber};
 
 use crate::alignment::{Answer, Content, Lane, count_aligned, is_before};
@@ -18,6 +19,8 @@ const FIRST_SIZE: usize = 25;
 /// Bytes of varbinds that, with the largest envelope, fit one Ethernet frame. Firewalls drop
 /// fragments, and a lost one costs the whole reply.
 const REPLY_BUDGET: usize = 1_250;
+
+type PerColumn<T> = SmallVec<[T; 8]>;
 
 /// What an agent can take. A walk lowers it where it learns better, for the next walk to start from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -222,24 +225,35 @@ impl Walk {
         let columns = self.asked.iter().map(|&number| &self.columns[number]);
         let lanes = columns
             .map(|column| Lane::new(&column.subtree, column.first.as_deref(), &column.cursor));
-        count_aligned(lanes.collect(), answers)
+        count_aligned(&mut lanes.collect::<PerColumn<_>>(), answers)
     }
 
     fn take_values(&mut self, reply: &Pdu<'_>, found: &mut impl FnMut(usize, usize)) {
-        let (mut answers, mut moved) = (Vec::with_capacity(self.most_in_reply()), false);
-        answers.extend(reply.varbinds().take(self.most_in_reply()).map(Answer::from));
+        let (mut varbinds, most) = (reply.varbinds(), self.most_in_reply());
+        let (mut answers, mut moved) = (Vec::with_capacity(most), false);
+        for &number in self.asked.iter().cycle().take(most) {
+            let Some(varbind) = varbinds.next_encoded() else { break };
+            answers.push(Answer::new(varbind, &self.columns[number].subtree));
+        }
         let Some(believed) = self.check_alignment(&answers) else {
             self.misaligned = true;
             return;
         };
+        let mut reached: PerColumn<Option<&[u8]>> = smallvec![None; self.asked.len()];
+        let reached = &mut reached[..];
         let placed = answers.iter().zip((0..self.asked.len()).cycle());
-        for (position, (Answer { oid, content }, place)) in placed.enumerate().take(believed) {
+        for (position, (answer, place)) in placed.enumerate().take(believed) {
             let number = self.asked[place];
-            let Some(oid) = oid.as_deref().filter(|_| !self.columns[number].done) else { continue };
+            let Some(oid) = answer.oid.as_deref().filter(|_| !self.columns[number].done) else {
+                continue;
+            };
             moved = true;
-            if self.step(number, oid, *content) {
+            if self.step(number, &mut reached[place], oid, answer) {
                 found(position, number);
             }
+        }
+        for (&number, oid) in self.asked.iter().zip(reached) {
+            oid.inspect(|&oid| oid.clone_into(&mut self.columns[number].cursor));
         }
         if !moved {
             self.end_column(self.asked[0], Some(Cut::BadOid));
@@ -249,21 +263,29 @@ impl Walk {
         }
     }
 
-    /// Moves a column on to this varbind, and says whether it is a value.
-    fn step(&mut self, number: usize, oid: &[u8], content: Content) -> bool {
+    /// Moves a column on to this varbind, and says whether it is a value. Within a reply, what the
+    /// column has `reached` stands for its cursor.
+    #[inline(always)]
+    fn step<'a>(
+        &mut self,
+        number: usize,
+        reached: &mut Option<&'a [u8]>,
+        oid: &'a [u8],
+        &Answer { content, inside, .. }: &Answer<'_>,
+    ) -> bool {
         let column = &mut self.columns[number];
-        let absent = content == Content::Absent;
+        let (absent, cursor) = (content == Content::Absent, reached.unwrap_or(&column.cursor));
         // Before the order is looked at: the end of the MIB repeats the last OID.
-        if content == Content::EndOfMib || (absent && oid == column.cursor) {
+        if content == Content::EndOfMib || (absent && oid == cursor) {
             column.done = true;
             return false;
         }
-        if !column.subtree.contains(oid) {
+        if !inside {
             let cut = is_before(oid, &column.subtree).then_some(Cut::Loop);
             self.end_column(number, cut);
             return false;
         }
-        let (hash, order) = (self.hasher.hash_one(oid), compare_ber(oid, &column.cursor));
+        let (hash, order) = (self.hasher.hash_one(oid), compare_ber(oid, cursor));
         if let (Seen::Ascending(hashes), true) = (&column.seen, order.is_le()) {
             column.seen = Seen::Disordered(hashes.iter().copied().collect());
         }
@@ -285,7 +307,7 @@ impl Walk {
         }
         self.values_left -= 1;
         self.out_of_order |= order.is_lt();
-        oid.clone_into(&mut column.cursor);
+        *reached = Some(oid);
         column.has_values |= !absent;
         !absent
     }

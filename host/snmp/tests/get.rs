@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use trapline_snmp::ber::Reader;
 use trapline_snmp::{
-    Get, Miss, Pdu, PduHeader, PduType, Progress, Varbind, Wanted, WireValue, status,
+    Get, Miss, Pdu, PduHeader, PduType, Progress, RoutineGet, Varbind, Wanted, WireValue, status,
 };
 
 /// The OID 1.3.N, and whether it is known to be missing.
@@ -172,5 +172,35 @@ proptest! {
         let mut replies = replies.into_iter().cycle();
         let outcome = exchange(&wanted, 7, v1, |_| replies.next().unwrap());
         prop_assert_eq!(outcome.results.values().map(Vec::len).collect::<Vec<_>>(), vec![1; wanted.len()]);
+    }
+}
+
+#[test]
+fn a_routine_get_asks_as_any_other_and_reads_only_a_reply_that_needs_no_more() {
+    let oids = [[0x2b, 1], [0x2b, 2]];
+    let routine = RoutineGet::new(oids.iter().map(|oid| &oid[..]));
+    let (mut request, mut expected) = (Vec::new(), Vec::new());
+    routine.write_pdu(7, &mut request);
+    Get::whole(oids.map(|oid| Want(oid, false)).into()).write_pdu(7, &mut expected);
+    assert_eq!(request, expected);
+
+    let read = |error_status, varbinds: &[(u8, WireValue<'_>)]| {
+        let mut reply = Vec::new();
+        PduHeader { error_status, ..PduHeader::new(PduType::Response, 7) }.write(
+            &mut reply,
+            |out| {
+                varbinds
+                    .iter()
+                    .for_each(|&(arc, value)| Varbind { oid: &[0x2b, arc], value }.write(out))
+            },
+        );
+        let values = routine.values(&Pdu::read(&mut Reader::new(&reply)).unwrap());
+        values.map(|values| values == varbinds.iter().map(|one| one.1).collect::<Vec<_>>())
+    };
+    let (one, long) = ((1, WireValue::Integer(-1)), (2, WireValue::Octets(&[b'x'; 300])));
+    assert_eq!(read(status::OK, &[one, long]), Some(true));
+    assert_eq!(read(status::GEN_ERR, &[one, long]), None);
+    for odd in [&[one][..], &[long, one], &[one, one], &[one, (2, WireValue::NoSuchInstance)]] {
+        assert_eq!(read(status::OK, odd), None, "{odd:?}");
     }
 }

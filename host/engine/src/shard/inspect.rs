@@ -126,11 +126,11 @@ impl Shard {
         let monitoring = |target: &Target| {
             let polled = self.latest.of(id, target.monitor);
             let values = polled.iter().flat_map(|polled| polled.values()).map(|(object, value)| {
-                let (known, display) = (object.known.as_ref(), object.display(value, &mut text));
+                let display = object.display(value, &mut text);
                 LatestValue {
-                    oid: object.dotted.to_string(),
-                    name: known.map(|known| known.name.to_string()),
-                    index: known.map(|known| known.index.to_string()),
+                    oid: object.dotted().into(),
+                    name: object.name().map(Into::into),
+                    index: object.index().map(Into::into),
                     type_name: value.type_name(),
                     value: value.to_string(),
                     display: (!display.is_empty()).then(|| display.into()),

@@ -130,6 +130,10 @@ impl Latest {
         Some(Keeper { polled, values_in_all: &mut self.values })
     }
 
+    pub fn first_of(&self, id: AgentId) -> Option<&Polled> {
+        self.by_agent.get(&id)?.first()
+    }
+
     pub fn of(&self, id: AgentId, monitor: MonitorId) -> Option<&Polled> {
         self.by_agent.get(&id)?.iter().find(|polled| polled.monitor == monitor)
     }

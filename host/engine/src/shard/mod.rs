@@ -24,7 +24,9 @@ mod rehearsal;
 mod replies;
 mod requests;
 mod resuming;
+mod routine;
 mod rows;
+mod stamp;
 mod stream;
 mod table;
 mod target;
@@ -35,7 +37,7 @@ mod verdicts;
 mod walking;
 mod warming;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -57,7 +59,7 @@ pub use self::outcomes::Failure;
 use self::reading::Reader;
 pub use self::rehearsal::{Performance, Rehearsal};
 pub use self::replies::SessionKeys;
-use self::requests::Flights;
+use self::requests::{Flights, Job};
 use self::stream::Stream;
 use crate::net::Outbox;
 use crate::schedule::Ticker;
@@ -106,6 +108,8 @@ pub struct Shard {
     objects: Objects,
     ready: Ready,
     flights: Flights,
+    /// Empty. An idle agent keeps no room for jobs, and the next to need some takes this.
+    spare_jobs: VecDeque<Job>,
     /// When each poll that is owed is tried again. That of a removed target stays until it is due.
     debt_timers: BTreeSet<(Micros, AgentId, MonitorId)>,
     /// For IPv4 and for IPv6.
@@ -153,6 +157,7 @@ impl Shard {
             objects: Objects::default(),
             ready: Ready::default(),
             flights: Flights::default(),
+            spare_jobs: VecDeque::new(),
             debt_timers: BTreeSet::new(),
             outboxes: Default::default(),
             polls_begun: 0,

@@ -9,8 +9,10 @@ use trapline_mib::Place;
 use trapline_model::Generations;
 use trapline_model::config::{Match, Monitor, OidText, ReadRule, TrapMonitor};
 use trapline_model::oid::Subtree;
+use trapline_snmp::oids::SYS_UP_TIME;
 
 use super::objects::{Object, Objects};
+use super::routine::Routine;
 use super::table::Table;
 use super::{AgentId, MonitorId, TickerId};
 
@@ -19,6 +21,8 @@ pub struct PollMonitor {
     pub context: Option<Rc<Context>>,
     /// Each once.
     pub get: Rc<[Rc<Object>]>,
+    /// For those alone, and for those with the uptime before them.
+    pub routines: [Option<Rc<Routine>>; 2],
     /// None is inside another.
     pub walk: Vec<Root>,
     /// Present if rows are joined to anything, or their indexes are read.
@@ -123,16 +127,15 @@ impl PollMonitor {
     ) -> Self {
         let mut seen = HashSet::default();
         let (name, community_suffix) = (spec.context.clone(), spec.community_suffix.clone());
+        let variables = spec.get.iter().filter_map(|text| names.variable(text));
+        let get = variables.filter(|object| seen.insert(object.oid.clone())).collect();
+        let uptime = names.objects.by_ber(SYS_UP_TIME);
         Self {
             spec: spec.clone(),
             context: (name.is_some() || community_suffix.is_some())
                 .then(|| Rc::new(Context { name, community_suffix })),
-            get: spec
-                .get
-                .iter()
-                .filter_map(|text| names.variable(text))
-                .filter(|object| seen.insert(object.oid.clone()))
-                .collect(),
+            routines: [None, uptime].map(|uptime| Routine::new(&get, uptime)),
+            get,
             walk: names.disjoint_roots(&spec.tables.walk),
             table: Table::new(&spec.tables, names),
             matcher: spec.matching.as_ref().map(|spec| names.matcher(spec)),

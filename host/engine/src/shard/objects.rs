@@ -1,6 +1,5 @@
 //! The OIDs that a shard has met, each with its text and its name worked out once.
 
-use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
@@ -11,6 +10,8 @@ use trapline_model::oid::{arcs_of, write_dotted};
 use trapline_model::{Batch, Oid, Value, same_bytes};
 use trapline_snmp::oids::SYS_UP_TIME;
 
+use super::stamp::{Placed, Stamp};
+
 /// Devices choose the OIDs, so they must not know how those are hashed.
 static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 
@@ -19,50 +20,66 @@ const MAX_OBJECTS: usize = 200_000;
 
 pub struct Object {
     pub oid: Oid,
-    pub dotted: Box<str>,
-    pub known: Option<Known>,
+    /// The dotted OID and then the name, so that a batch takes both in one copy.
+    text: Box<str>,
+    /// Where the index and the name begin in that.
+    starts: [u16; 2],
+    /// The bytes of the encoded OID that come before the index, if a MIB knows it.
+    base_len: Option<u16>,
+    pub index_display: Option<Box<str>>,
+    syntax: Option<Arc<Syntax>>,
+    pub displays_numbers: bool,
     pub is_uptime: bool,
     /// Of the OID.
     hash: u64,
-    /// The stamp of the batch that it was last added to, and its position there.
-    placed: Cell<(u64, u32)>,
-}
-
-/// What a MIB says of an OID.
-pub struct Known {
-    pub name: Arc<str>,
-    /// The bytes of the encoded OID that come before the index.
-    pub base_len: usize,
-    pub index: Box<str>,
-    pub index_display: Option<String>,
-    pub syntax: Option<Arc<Syntax>>,
+    placed: Placed,
 }
 
 impl Object {
     fn new(oid: &Oid, mibs: &Mibs) -> Self {
-        let known = mibs.describe(oid).map(|described| {
-            let mut index = String::new();
-            write_dotted(arcs_of(&oid.ber()[described.base_len..]), &mut index);
-            Known {
-                name: described.name.clone(),
-                base_len: described.base_len,
-                index: index.into(),
-                syntax: described.syntax.cloned(),
-                index_display: described.index_display,
-            }
-        });
+        let (known, mut text) = (mibs.describe(oid), oid.to_string());
+        let mut index = String::new();
+        let name_start = text.len();
+        if let Some(known) = &known {
+            write_dotted(arcs_of(&oid.ber()[known.base_len..]), &mut index);
+            text.push_str(known.name);
+        }
+        let syntax = known.as_ref().and_then(|known| known.syntax.cloned());
         Self {
-            dotted: oid.to_string().into(),
             oid: oid.clone(),
-            known,
+            text: text.into(),
+            starts: [name_start.saturating_sub(index.len()) as u16, name_start as u16],
+            base_len: known.as_ref().map(|known| known.base_len as u16),
+            index_display: known.and_then(|known| known.index_display.map(Box::from)),
+            displays_numbers: syntax.as_deref().is_some_and(Syntax::displays_numbers),
+            syntax,
             is_uptime: oid.ber() == SYS_UP_TIME,
             hash: foldhash::fast::FixedState::with_seed(*SEED).hash_one(oid),
-            placed: Cell::default(),
+            placed: Placed::default(),
         }
     }
 
+    pub fn dotted(&self) -> &str {
+        &self.text[..self.starts[1].into()]
+    }
+
+    /// None if no MIB knows it.
+    pub fn name(&self) -> Option<&str> {
+        self.base_len.map(|_| &self.text[self.starts[1].into()..])
+    }
+
+    /// None if no MIB knows it.
+    pub fn index(&self) -> Option<&str> {
+        self.base_len.map(|_| &self.dotted()[self.starts[0].into()..])
+    }
+
+    #[inline]
+    pub fn base_len(&self) -> Option<usize> {
+        self.base_len.map(usize::from)
+    }
+
     pub fn syntax(&self) -> Option<&Syntax> {
-        self.known.as_ref()?.syntax.as_deref()
+        self.syntax.as_deref()
     }
 
     /// The value in the MIB's words; empty where it has none. `text` is scratch space.
@@ -79,22 +96,18 @@ impl Object {
     }
 
     pub fn add_to(&self, batch: &mut Batch) -> u32 {
-        let (name, index) =
-            self.known.as_ref().map_or(("", ""), |known| (&known.name, &known.index));
-        batch.add_object(&self.dotted, name, index)
+        batch.add_joined_object(&self.text, self.starts.map(usize::from))
     }
 
-    /// Adds it unless it is there. `stamp` is not zero, and is this batch's alone.
-    #[inline]
-    pub fn position_in(&self, batch: &mut Batch, stamp: u64) -> u32 {
-        if self.placed.get().0 != stamp {
-            self.placed.set((stamp, self.add_to(batch)));
-        }
-        self.placed.get().1
+    /// Adds it unless it is there.
+    #[inline(always)]
+    pub fn position_in(&self, batch: &mut Batch, stamp: Stamp) -> u32 {
+        self.placed.or_add(stamp, || self.add_to(batch))
     }
 }
 
 impl PartialEq for Object {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.hash == other.hash && same_bytes(self.oid.ber(), other.oid.ber())
     }
@@ -135,7 +148,7 @@ impl Objects {
     }
 
     /// None if that is no OID.
-    #[inline]
+    #[inline(always)]
     pub fn by_ber(&mut self, ber: &[u8]) -> Option<Rc<Object>> {
         // Tables that share an index, such as ifTable and ifXTable, differ only further up.
         let end = ber.last_chunk().map_or(0, |end| u64::from_be_bytes(*end)) ^ ber.len() as u64;
@@ -150,6 +163,7 @@ impl Objects {
         }
     }
 
+    #[inline(never)]
     fn look_up(&mut self, ber: &[u8], slot: usize) -> Option<Rc<Object>> {
         let object =
             self.known.get(ber).cloned().or_else(|| Some(self.by_oid(Oid::from_ber(ber)?)))?;

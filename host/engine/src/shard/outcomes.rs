@@ -8,7 +8,8 @@ use trapline_snmp::{Miss, WireValue};
 use super::dispatch::Urgency;
 use super::polling::{PollId, Role, Want};
 use super::reading::{Habits, Reading};
-use super::rows::{Found, Slot};
+use super::requests::Manner;
+use super::rows::{Delivery, Found, Slot};
 use super::stream::Place;
 use super::target::{Phase, Silence, Target};
 use super::{AgentId, MonitorId, Shard};
@@ -28,6 +29,15 @@ impl From<&'static str> for Failure {
     }
 }
 
+pub type Outcome<'a> = (Want, Result<WireValue<'a>, Miss>);
+
+/// If it is a value of the monitor's `get`.
+#[inline(always)]
+fn variable<'a>((want, outcome): &'a Outcome<'_>) -> Option<Found<'a>> {
+    let (Role::Variable(position), &Ok(wire)) = (want.role, outcome) else { return None };
+    Some(Found { object: &want.object, wire, slot: Slot::Variable(position.into()) })
+}
+
 impl Shard {
     /// None if that poll has been cancelled.
     #[inline]
@@ -38,27 +48,43 @@ impl Shard {
             .filter(|target| target.poll.is_some_and(|own| own.number == poll.number))
     }
 
-    /// Files a run of variables of one poll that have values. The caller tends the monitor's stream.
+    /// Files what a reply has settled, in its order.
     #[inline]
-    pub(super) fn file_variables(
+    pub(super) fn file_outcomes(
         &mut self,
         now: Now,
         id: AgentId,
-        run: &mut Vec<(Want, WireValue<'_>)>,
+        manner: &Manner,
+        mut rest: &[Outcome<'_>],
     ) {
-        let Some(poll) = run.first().map(|(want, _)| want.poll) else { return };
-        let values = run.iter().filter_map(|&(ref want, wire)| {
-            let Role::Variable(position) = want.role else { return None };
-            let slot = Slot::Variable(position.into());
-            Some(Found { time: now.steady, object: &want.object, wire, slot, partial: None })
-        });
-        self.file_values(now, id, poll, values);
-        self.settle(now, id, poll, run.len() as u32);
-        run.clear();
+        while let Some((first, outcome)) = rest.first() {
+            if first.object.is_uptime {
+                self.note_uptime(now, id, manner.context.as_deref(), *outcome);
+            }
+            let count = if variable(&rest[0]).is_some() {
+                let follows = |next: &&Outcome<'_>| {
+                    next.0.poll == first.poll
+                        && !next.0.object.is_uptime
+                        && variable(next).is_some()
+                };
+                let count = 1 + rest[1..].iter().take_while(follows).count();
+                let values = rest[..count].iter().filter_map(variable);
+                self.file_values(now, id, Delivery::whole(now, first.poll), values);
+                self.settle(now, id, first.poll, count as u32);
+                count
+            } else {
+                self.file_outcome(now, id, first, *outcome);
+                1
+            };
+            rest = &rest[count..];
+            if rest.first().is_none_or(|(next, _)| next.poll != first.poll) {
+                self.tend_stream(now, first.poll.monitor);
+            }
+        }
     }
 
-    /// Files anything else that the agent said of one variable.
-    pub(super) fn file_outcome(
+    /// Files anything that the agent said of one OID, but a value of the monitor's `get`.
+    fn file_outcome(
         &mut self,
         now: Now,
         id: AgentId,
@@ -87,8 +113,8 @@ impl Shard {
                 self.file_values(
                     now,
                     id,
-                    want.poll,
-                    [Found { time: now.steady, object, wire, slot, partial: None }],
+                    Delivery::whole(now, want.poll),
+                    [Found { object, wire, slot }],
                 )
             }
             (Role::Root | Role::Uptime, _) | (Role::Variable(_) | Role::Presence(_), Ok(_)) => {}

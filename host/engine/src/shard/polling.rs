@@ -13,6 +13,7 @@ use super::objects::{Object, Objects};
 use super::owning::Takeover;
 use super::packing::Packs;
 use super::requests::{Job, Manner, Work};
+use super::routine::Routine;
 use super::target::{Phase, Poll, Target};
 use super::uptime::Uptime;
 use super::walking::{Purpose, Walking};
@@ -54,6 +55,11 @@ impl Wanted for Want {
     fn known_missing(&self) -> bool {
         self.missing
     }
+
+    #[inline]
+    fn has_oid_of(&self, other: &Self) -> bool {
+        self.object == other.object
+    }
 }
 
 /// The requests of one phase.
@@ -64,6 +70,8 @@ struct Orders<'a> {
     uptime: Uptime,
     max_oids: usize,
     wants: Vec<Want>,
+    /// It stands for the wants, of which there are then none.
+    routine: Option<Rc<Routine>>,
     walks: Vec<(Purpose, Vec<Subtree>)>,
 }
 
@@ -79,7 +87,7 @@ impl Orders<'_> {
     }
 
     fn count(&self) -> usize {
-        self.wants.len() + self.walks.len()
+        self.wants.len() + self.routine.as_deref().map_or(0, Routine::want_count) + self.walks.len()
     }
 
     /// Whether the uptime must be known before anything else is asked. If not, it travels with the
@@ -89,6 +97,28 @@ impl Orders<'_> {
         monitor.learns()
             || monitor.needs_uptime
                 && !(monitor.walk.is_empty() && fit_one_request(oids, self.max_oids))
+    }
+
+    fn want_variables(&mut self, monitor: &PollMonitor, target: &Target, with_uptime: bool) {
+        let is_sound = target.silence.is_none()
+            && !(with_uptime && self.uptime.missing)
+            && !target.variables.iter().any(|variable| variable.missing);
+        let routine = monitor.routines[usize::from(with_uptime)].as_ref();
+        self.routine =
+            routine.filter(|routine| is_sound && routine.get.oid_count() <= self.max_oids).cloned();
+        if self.routine.is_some() {
+            return;
+        }
+        if with_uptime {
+            self.want(Role::Uptime, oids::SYS_UP_TIME);
+        }
+        let variables = monitor.get.iter().zip(&target.variables).zip(0..);
+        self.wants.extend(variables.map(|((object, variable), position)| Want {
+            poll: self.poll,
+            role: Role::Variable(position),
+            missing: variable.missing,
+            object: object.clone(),
+        }));
     }
 
     /// Ends the phase that `poll` is in, and orders the next. False if there is none.
@@ -149,16 +179,7 @@ impl Orders<'_> {
                 self.walks.extend((count > 0).then_some((Purpose::Lookup, columns)));
             }
             (Phase::Read, ..) => {
-                if monitor.needs_uptime && is_first_phase {
-                    self.want(Role::Uptime, oids::SYS_UP_TIME);
-                }
-                let variables = monitor.get.iter().zip(&target.variables).zip(0..);
-                self.wants.extend(variables.map(|((object, variable), position)| Want {
-                    poll: self.poll,
-                    role: Role::Variable(position),
-                    missing: variable.missing,
-                    object: object.clone(),
-                }));
+                self.want_variables(monitor, target, monitor.needs_uptime && is_first_phase);
                 if !monitor.walk.is_empty() {
                     target.learned().trim_labels();
                     target.learned().walks = target.learned().walks.wrapping_add(1);
@@ -219,6 +240,7 @@ impl Shard {
                 uptime: *agent.uptimes.of(monitor.context.as_deref()),
                 max_oids: capacity.oids.into(),
                 wants: Vec::new(),
+                routine: None,
                 walks: Vec::new(),
             };
             while orders.count() == 0 && orders.next_phase(now.steady, monitor, target, &mut poll) {
@@ -240,7 +262,13 @@ impl Shard {
                 );
                 walks.push(Job::new(Work::Walk(Box::new(walking)), manner.clone()));
             }
-            packs.add(manner, orders.wants, target.silence.is_some());
+            match orders.routine {
+                Some(routine) => packs.add_routine(manner, orders.poll, routine),
+                None => packs.add(manner, orders.wants, target.silence.is_some()),
+            }
+        }
+        if agent.jobs.capacity() == 0 {
+            agent.jobs = std::mem::take(&mut self.spare_jobs);
         }
         packs.into_jobs(agent.is_v1(), |job| agent.jobs.push_back(job));
         agent.jobs.extend(walks);

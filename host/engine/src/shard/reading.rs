@@ -41,9 +41,38 @@ fn plain(value: Value<'_>) -> Reading<'_> {
     Reading { value, ..Reading::default() }
 }
 
+/// A number that needs no rule, no display and no remark, as most do.
+#[inline(always)]
+pub fn bare_number(
+    wire: WireValue<'_>,
+    object: &Object,
+    habits: Habits<'_>,
+) -> Option<Value<'static>> {
+    const NARROW: u64 = u32::MAX as u64;
+    match wire {
+        _ if object.displays_numbers || !habits.rules.is_empty() => None,
+        WireValue::Integer(number) => Some(Value::Integer(number)),
+        WireValue::Counter32(number @ ..=NARROW) => Some(Value::Counter32(number)),
+        WireValue::Gauge32(number @ ..=NARROW) => Some(Value::Gauge32(number)),
+        WireValue::TimeTicks(number @ ..=NARROW) => Some(Value::TimeTicks(number)),
+        WireValue::Counter64(number) => Some(Value::Counter64(number)),
+        _ => None,
+    }
+}
+
 impl Reader {
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(
+        &'a mut self,
+        wire: WireValue<'a>,
+        object: &Object,
+        habits: Habits<'a>,
+    ) -> Reading<'a> {
+        bare_number(wire, object, habits).map_or_else(|| self.read_any(wire, object, habits), plain)
+    }
+
+    #[inline(never)]
+    fn read_any<'a>(
         &'a mut self,
         wire: WireValue<'a>,
         object: &Object,

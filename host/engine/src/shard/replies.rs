@@ -10,7 +10,7 @@ use trapline_snmp::{Capacity, Get, Malformed, Message, Pdu, PduType, Progress};
 
 use super::agent::{AgentState, Endpoint, Health};
 use super::outcomes::Failure;
-use super::polling::{PollId, Role, Want};
+use super::polling::Want;
 use super::requests::{Flight, Job, Manner, Work};
 use super::{AgentId, Shard};
 
@@ -249,6 +249,10 @@ impl Shard {
         job.split.iter().for_each(|split| split.answered.set(true));
         match job.work {
             Work::Get(get) => self.continue_get(now, id, get, &job.manner, reply),
+            Work::Routine(poll, routine) => match routine.get.values(reply) {
+                Some(values) => self.file_routine(now, id, (poll, &routine), &job.manner, &values),
+                None => self.continue_get(now, id, routine.to_get(poll), &job.manner, reply),
+            },
             Work::Walk(walking) => self.continue_walk(now, id, walking, job.manner, reply),
         }
     }
@@ -261,35 +265,18 @@ impl Shard {
         manner: &Manner,
         reply: &Pdu<'_>,
     ) {
-        let (mut latest, mut run) = (None::<PollId>, Vec::with_capacity(get.wanted().len()));
-        get.handle_reply(reply, |progress| match (progress, self.agents.get_mut(id)) {
-            (Progress::Done(want, outcome), _) => {
-                let value = outcome.ok().filter(|_| matches!(want.role, Role::Variable(_)));
-                let other = latest.replace(want.poll).filter(|&other| other != want.poll);
-                if other.is_some() || value.is_none() || want.object.is_uptime {
-                    self.file_variables(now, id, &mut run);
-                }
-                other.into_iter().for_each(|other| self.tend_stream(now, other.monitor));
-                if want.object.is_uptime {
-                    self.note_uptime(now, id, manner.context.as_deref(), outcome);
-                }
-                match value {
-                    Some(value) => run.push((want, value)),
-                    None => self.file_outcome(now, id, &want, outcome),
-                }
-            }
-            (Progress::AskAgain(get), Some(agent)) => {
+        let Some(agent) = self.agents.get_mut(id) else { return };
+        let mut outcomes = Vec::with_capacity(get.wanted().len());
+        get.handle_reply(reply, |progress| match progress {
+            Progress::Done(want, outcome) => outcomes.push((want, outcome)),
+            Progress::AskAgain(get) => {
                 agent.jobs.push_back(Job::new(Work::Get(get), manner.clone()))
             }
-            (Progress::Shrink(most), Some(agent)) => {
-                agent.lower_capacity(
-                    now.steady,
-                    Capacity { oids: most as u8, ..agent.capacity(now.steady) },
-                );
+            Progress::Shrink(most) => {
+                let capacity = Capacity { oids: most as u8, ..agent.capacity(now.steady) };
+                agent.lower_capacity(now.steady, capacity);
             }
-            (_, None) => {}
         });
-        self.file_variables(now, id, &mut run);
-        latest.into_iter().for_each(|poll| self.tend_stream(now, poll.monitor));
+        self.file_outcomes(now, id, manner, &outcomes);
     }
 }

@@ -15,7 +15,8 @@ use super::agent::{AgentState, Endpoint, Health};
 use super::dispatch::Urgency;
 use super::monitor::{Context, PollMonitor};
 use super::outcomes::Failure;
-use super::polling::Want;
+use super::polling::{PollId, Want};
+use super::routine::Routine;
 use super::timeouts::Split;
 use super::walking::Walking;
 use super::{AgentId, Shard};
@@ -48,6 +49,7 @@ impl Manner {
 
 pub enum Work {
     Get(Get<Want>),
+    Routine(PollId, Rc<Routine>),
     Walk(Box<Walking>),
 }
 
@@ -129,6 +131,9 @@ impl Flights {
     }
 
     pub fn deadline(&mut self) -> Option<Micros> {
+        if self.by_key.is_empty() {
+            self.expiries.clear();
+        }
         while let Some(&Reverse((time, key))) = self.expiries.peek() {
             if self.by_key.get(&key).is_some_and(|flight| flight.expires == Some(time)) {
                 return Some(time);
@@ -149,6 +154,7 @@ fn write_request(outboxes: &mut [Outbox; 2], now: Micros, agent: &AgentState, id
         job.manner.context.as_ref().and_then(|context| context.community_suffix.as_deref());
     let pdu = |out: &mut Vec<u8>| match &job.work {
         Work::Get(get) => get.write_pdu(id, out),
+        Work::Routine(_, routine) => routine.get.write_pdu(id, out),
         Work::Walk(walking) => walking.walk.write_pdu(id, out),
     };
     outboxes[usize::from(address.is_ipv6())].push(address, |out| match credential {
@@ -181,8 +187,10 @@ impl Shard {
             self.agents.get_mut(id).filter(|agent| agent.in_flight < agent.config.max_in_flight)
         {
             if agent.jobs.is_empty() {
-                // Most agents are idle most of the time.
-                return agent.jobs = VecDeque::new();
+                if agent.jobs.capacity() > 0 {
+                    self.spare_jobs = std::mem::take(&mut agent.jobs);
+                }
+                return;
             }
             let address = match agent.endpoint {
                 Endpoint::At(address)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use trapline_model::Value;
 use trapline_model::batch::{Kind, flag};
-use trapline_model::config::Labels;
+use trapline_model::config::{Labels, Name};
 use trapline_model::time::{Micros, Now};
 use trapline_snmp::WireValue;
 
@@ -13,7 +13,7 @@ use super::dispatch::Urgency;
 use super::monitor::PollMonitor;
 use super::objects::{Object, Objects};
 use super::polling::PollId;
-use super::reading::Habits;
+use super::reading::{Habits, bare_number};
 use super::stream::{Place, Stream};
 use super::target::{Target, WalkedRow};
 use super::{AgentId, MonitorId, Shard};
@@ -22,13 +22,25 @@ use super::{AgentId, MonitorId, Shard};
 const PARTIAL_WALKS_TO_RETIRE: u32 = 3;
 
 pub struct Found<'a> {
-    /// Steady.
-    pub time: Micros,
     pub object: &'a Rc<Object>,
     pub wire: WireValue<'a>,
     pub slot: Slot,
-    /// Why its walk did not reach its end.
+}
+
+/// What the values of one reply share.
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    pub poll: PollId,
+    /// Steady.
+    pub time: Micros,
+    /// Why their walk did not reach its end.
     pub partial: Option<&'static str>,
+}
+
+impl Delivery {
+    pub fn whole(now: Now, poll: PollId) -> Self {
+        Self { poll, time: now.steady, partial: None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +54,9 @@ pub enum Slot {
 impl Stream {
     /// A row that has got other labels is another row, such as a port that was renumbered, and
     /// must not be compared with the old.
-    fn relabel(&mut self, series: &mut u32, labels: &Option<Rc<Labels>>) {
-        let Some(known) = self.series.get_mut(*series).filter(|known| known.labels != *labels)
+    fn relabel(&mut self, series: &mut u32, labels: &Rc<Labels>) {
+        let Some(known) =
+            self.series.get_mut(*series).filter(|known| known.labels.as_ref() != Some(labels))
         else {
             return;
         };
@@ -52,74 +65,87 @@ impl Stream {
             self.retiring.push(*series);
             *series = self.open_series(agent, object);
         }
-        self.series.get_mut(*series).into_iter().for_each(|known| known.labels.clone_from(labels));
+        self.series
+            .get_mut(*series)
+            .into_iter()
+            .for_each(|known| known.labels = Some(labels.clone()));
     }
 }
 
 impl Target {
-    /// The series and the labels of a value in a table or a walk. None if `where` leaves it out.
+    /// The series of a value in a table or a walk and, in a table, its subject. None if `where`
+    /// leaves it out.
+    #[inline(always)]
     fn place_row(
         &mut self,
-        id: AgentId,
+        (id, name, labels): (AgentId, &Name, &Labels),
         monitor: &PollMonitor,
         stream: &mut Stream,
         objects: &mut Objects,
         &Found { object, slot, .. }: &Found<'_>,
-    ) -> Option<(u32, Option<Rc<Labels>>)> {
-        let relabelled = self.poll.is_some_and(|poll| poll.relabelled);
-        let (mut labels, mut identity, mut lacks_labels) = (None, None, false);
-        if let Some(table) = &monitor.table {
-            let root =
-                if let Slot::Walked(Some(root)) = slot { monitor.walk.get(root) } else { None };
-            let (column, index) = object
-                .oid
-                .ber()
-                .split_at(table.index_start(object, root.map(|root| &root.subtree)));
-            let learned = self.learned();
-            if !table.keeps(index, &learned.cells) {
-                return None;
-            }
-            learned.labels_used += 1;
-            let (joined, complete) = learned
-                .labels
-                .entry(index.into())
-                .or_insert_with(|| {
-                    let (joined, complete) = table.labels(index, &learned.cells);
-                    (Rc::new(joined), complete)
-                })
-                .clone();
-            (labels, lacks_labels) = (Some(joined), !complete);
-            if let Cow::Owned(steady_index) = table.identity(index) {
-                identity = objects.by_ber(&[column, &steady_index].concat());
-            }
-        }
-        let series = match slot {
-            Slot::Variable(position) => &mut self.variables[position].series,
-            // Series are for filters. Without any, a row is remembered only for lacking its labels.
-            Slot::Walked(_) if stream.filters.is_empty() && !lacks_labels => {
-                return Some((0, labels));
-            }
-            Slot::Walked(_) => {
-                let learned = self.learned();
-                let row = learned
-                    .rows
-                    .entry(identity.unwrap_or_else(|| object.clone()))
-                    .or_insert_with(|| {
-                        // A row that is newer than the labels has them from the next poll on.
-                        learned.labelled_at.take_if(|_| lacks_labels && !relabelled);
-                        WalkedRow {
-                            series: stream.open_series(Some(id), Some(object.clone())),
-                            walk: 0,
-                        }
-                    });
-                row.walk = learned.walks;
-                &mut row.series
-            }
+    ) -> Option<(u32, Option<u32>)> {
+        let Some(table) = &monitor.table else {
+            return Some((
+                self.series_of(id, stream, slot, [object; 2], false).map_or(0, |series| *series),
+                None,
+            ));
         };
-        if monitor.table.is_some() && !stream.filters.is_empty() {
+        let root = if let Slot::Walked(Some(root)) = slot { monitor.walk.get(root) } else { None };
+        let start = table.index_start(object, root.map(|root| &root.subtree));
+        let ((column, index), learned) = (object.oid.ber().split_at(start), self.learned());
+        if !table.keeps(index, &learned.cells) {
+            return None;
+        }
+        learned.labels_used += 1;
+        let row = match learned.labels.get(&index.into()) {
+            Some(row) => row,
+            None => learned.label_row(table, index),
+        };
+        let subject = Some(stream.subject_of_row((name, labels), row));
+        if stream.filters.is_empty() && row.complete {
+            return Some((0, subject));
+        }
+        let (labels, lacks_labels) = (row.labels.clone(), !row.complete);
+        let identity = match table.identity(index) {
+            Cow::Owned(steady_index) => objects.by_ber(&[column, &steady_index].concat()),
+            Cow::Borrowed(_) => None,
+        };
+        let names = [object, identity.as_ref().unwrap_or(object)];
+        let series = self.series_of(id, stream, slot, names, lacks_labels)?;
+        if !stream.filters.is_empty() {
             stream.relabel(series, &labels);
         }
-        Some((*series, labels))
+        Some((*series, subject))
+    }
+
+    /// Series are for filters. Without any, a walk's row has one only for lacking its labels.
+    #[inline]
+    fn series_of(
+        &mut self,
+        id: AgentId,
+        stream: &mut Stream,
+        slot: Slot,
+        [object, identity]: [&Rc<Object>; 2],
+        lacks_labels: bool,
+    ) -> Option<&mut u32> {
+        match slot {
+            Slot::Variable(position) => Some(&mut self.variables[position].series),
+            Slot::Walked(_) if stream.filters.is_empty() && !lacks_labels => None,
+            Slot::Walked(_) => {
+                let relabelled = self.poll.is_some_and(|poll| poll.relabelled);
+                let learned = self.learned();
+                let row = learned.rows.entry(identity.clone()).or_insert_with(|| {
+                    // A row that is newer than the labels has them from the next poll on.
+                    learned.labelled_at.take_if(|_| lacks_labels && !relabelled);
+                    WalkedRow {
+                        series: stream.open_series(Some(id), Some(object.clone())),
+                        walk: 0,
+                    }
+                });
+                row.walk = learned.walks;
+                Some(&mut row.series)
+            }
+        }
     }
 }
 
@@ -130,9 +156,10 @@ impl Shard {
         &mut self,
         now: Now,
         id: AgentId,
-        PollId { monitor: monitor_id, number }: PollId,
+        Delivery { poll, time, partial }: Delivery,
         values: impl IntoIterator<Item = Found<'a>>,
     ) {
+        let (poll_id, PollId { monitor: monitor_id, number }) = (poll, poll);
         let (Some(agent), Some(stream), Some(monitor)) = (
             self.agents.get_mut(id),
             self.streams.get_mut(monitor_id),
@@ -148,48 +175,70 @@ impl Shard {
         let Some(poll) = target.poll.as_mut().filter(|poll| poll.number == number) else { return };
         poll.restarts.get_or_insert(restarts);
         let (failed, charset) = (poll.failed, agent.config.charset);
+        let was_silent = target.silence.is_some();
         let recurs = poll.urgency == Urgency::Timer;
         let flags = if target.restarts == restarts { 0 } else { flag::RESTARTED };
-        let poll = PollId { monitor: monitor_id, number };
         let mut keeper =
-            agent.is_watched.then(|| self.latest.keeper(now.steady, id, poll, recurs)).flatten();
+            agent.is_watched.then(|| self.latest.keeper(now.steady, id, poll_id, recurs)).flatten();
+        let is_routine = !was_silent && keeper.is_none() && partial.is_none();
 
         for found in values {
             let target = &mut agent.targets[at];
             if let Slot::Variable(position) = found.slot {
                 target.variables[position].missing = false;
             }
-            let placed = match (found.slot, &monitor.table) {
-                (Slot::Variable(position), None) => Some((target.variables[position].series, None)),
-                _ => target.place_row(id, monitor, stream, &mut self.objects, &found),
+            let whose = (id, &agent.name, &agent.config.labels);
+            let Some((series, subject)) =
+                target.place_row(whose, monitor, stream, &mut self.objects, &found)
+            else {
+                continue;
             };
-            let Some((series, labels)) = placed else { continue };
+            let subject = subject.unwrap_or_else(|| stream.subject_of(Some((id, agent))));
+            let Found { object, wire, .. } = found;
+            let habits = Habits { rules: &monitor.rules, charset, mibs: &self.objects.mibs };
+            self.status.polls.values += 1;
+            if is_routine
+                && object.index_display.is_none()
+                && let Some(number) = bare_number(wire, object, habits)
+            {
+                stream.add_to_run([subject, series], object, number, "");
+                continue;
+            }
+
+            let target = &mut agent.targets[at];
             let recovery =
                 (!failed && target.silence.take().is_some() && !stream.filters.is_empty())
                     .then_some(target.series);
-
-            let habits = Habits { rules: &monitor.rules, charset, mibs: &self.objects.mibs };
-            let reading = self.reader.read(found.wire, found.object, habits);
-            self.status.polls.values += 1;
+            let reading = self.reader.read(wire, object, habits);
             if let Some(keeper) = &mut keeper {
-                keeper.keep(found.object, reading.value);
+                keeper.keep(object, reading.value);
             }
             if let Some(oddity) = reading.oddity {
                 self.status.oddities.add(oddity.name(), 1);
             }
+            let has_fields = reading.oddity.is_some()
+                || !reading.raw.is_empty()
+                || object.index_display.is_some()
+                || partial.is_some();
+            if !has_fields && recovery.is_none() {
+                stream.add_to_run([subject, series], object, reading.value, reading.display);
+                continue;
+            }
+            stream.end_run(now, time, flags);
             let place = Place {
-                labels: labels.as_ref(),
+                subject: Some(subject),
                 flags,
-                ..Place::new(found.time, Some((id, agent)), Some(found.object), series)
+                ..Place::new(time, None, Some(object), series)
             };
             if let Some(series) = recovery {
                 stream.push(now, Kind::Recovery, Place { series, ..place }, &reading);
             }
             stream.push(now, Kind::Value, place, &reading);
-            if let Some(reason) = found.partial {
+            if let Some(reason) = partial {
                 stream.rows.add_field("partial", Value::String(reason));
             }
         }
+        stream.end_run(now, time, flags);
     }
 
     /// Retires the rows that have vanished. Call when a poll ends.

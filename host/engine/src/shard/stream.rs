@@ -1,10 +1,8 @@
 //! One monitor's open batch, its series and its filters.
 
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use foldhash::HashMap;
-use trapline_model::batch::{Kind, Row};
+use trapline_model::batch::{Kind, Row, Run};
 use trapline_model::config::{Labels, Name};
 use trapline_model::ledger::Stage;
 use trapline_model::time::{MILLISECOND, Micros, Now};
@@ -15,6 +13,8 @@ use super::agent::AgentState;
 use super::filter::Filter;
 use super::objects::Object;
 use super::reading::Reading;
+use super::stamp::Stamp;
+use super::target::RowLabels;
 use crate::slab::Slab;
 
 /// A batch closes at this many rows, where the cost of a call into a module no longer shows.
@@ -46,11 +46,11 @@ pub struct Stream {
     /// When the first row came. Its clock offset holds for the whole batch.
     pub opened: Option<Now>,
     max_age: Micros,
-    stamp: u64,
+    stamp: Stamp,
+    /// Values that are not yet among the rows. Empty outside [`file_values`](super::Shard::file_values).
+    run: Run,
     /// The agent of the latest row that had no labels of its own, and its subject in the batch.
     plain_subject: Option<(Option<AgentId>, u32)>,
-    /// The subjects of table rows, by the address of their labels, which the entry keeps from reuse.
-    row_subjects: HashMap<usize, (Rc<Labels>, u32)>,
 }
 
 pub struct Series {
@@ -69,8 +69,8 @@ pub struct Place<'a> {
     pub agent: Option<(AgentId, &'a AgentState)>,
     pub object: Option<&'a Object>,
     pub series: u32,
-    /// Those of its table row.
-    pub labels: Option<&'a Rc<Labels>>,
+    /// That of its table row, which stands for the agent's.
+    pub subject: Option<u32>,
     pub flags: u8,
 }
 
@@ -81,13 +81,8 @@ impl<'a> Place<'a> {
         object: Option<&'a Object>,
         series: u32,
     ) -> Self {
-        Self { time, agent, object, series, labels: None, flags: 0 }
+        Self { time, agent, object, series, subject: None, flags: 0 }
     }
-}
-
-fn new_stamp() -> u64 {
-    static STAMPS: AtomicU64 = AtomicU64::new(1);
-    STAMPS.fetch_add(1, Relaxed)
 }
 
 /// A row's label takes the place of the agent's of the same key.
@@ -114,9 +109,9 @@ impl Stream {
             timer: None,
             opened: None,
             max_age: MAX_AGE,
-            stamp: new_stamp(),
+            stamp: Stamp::unused(),
+            run: Run::default(),
             plain_subject: None,
-            row_subjects: HashMap::default(),
         }
     }
 
@@ -124,26 +119,26 @@ impl Stream {
         self.series.insert(Series { agent, object, labels: None })
     }
 
+    #[inline]
+    pub fn subject_of(&mut self, agent: Option<(AgentId, &AgentState)>) -> u32 {
+        let (id, agent) = agent.unzip();
+        match self.plain_subject {
+            Some((latest, subject)) if latest == id => subject,
+            _ => self.plain_subject.insert((id, add_subject(&mut self.rows, agent, None))).1,
+        }
+    }
+
     /// The labels of a table row belong to one agent, and all of its columns share them.
     #[inline]
-    fn subject_of(&mut self, place: &Place<'_>) -> u32 {
-        let (id, agent) = place.agent.unzip();
-        match (place.labels, self.plain_subject) {
-            (Some(labels), _) => {
-                let add = || (labels.clone(), add_subject(&mut self.rows, agent, Some(labels)));
-                self.row_subjects.entry(Rc::as_ptr(labels).addr()).or_insert_with(add).1
-            }
-            (None, Some((latest, subject))) if latest == id => subject,
-            (None, _) => {
-                self.plain_subject.insert((id, add_subject(&mut self.rows, agent, None))).1
-            }
-        }
+    pub fn subject_of_row(&mut self, agent: (&Name, &Labels), row: &RowLabels) -> u32 {
+        row.placed
+            .or_add(self.stamp, || self.rows.add_subject(agent.0, agent.1.overlaid(&row.labels)))
     }
 
     #[inline]
     pub fn push(&mut self, now: Now, kind: Kind, place: Place<'_>, reading: &Reading<'_>) {
         let time = place.time + self.opened.get_or_insert(now).offset;
-        let subject = self.subject_of(&place);
+        let subject = place.subject.unwrap_or_else(|| self.subject_of(place.agent));
         let object = match place.object {
             Some(object) => object.position_in(&mut self.rows, self.stamp),
             None => self.rows.add_object("", "", ""),
@@ -158,9 +153,7 @@ impl Stream {
             display: reading.display,
         });
         self.row_series.push(place.series);
-        if let Some(text) =
-            place.object.and_then(|object| object.known.as_ref()?.index_display.as_ref())
-        {
+        if let Some(text) = place.object.and_then(|object| object.index_display.as_deref()) {
             self.rows.add_field("index_display", Value::String(text));
         }
         if !reading.raw.is_empty() {
@@ -168,6 +161,27 @@ impl Stream {
         }
         if let Some(oddity) = reading.oddity {
             self.rows.add_field("oddity", Value::String(oddity.name()));
+        }
+    }
+
+    /// As [`push`](Self::push) for a value with no fields, but quicker. It has no row until
+    /// [`end_run`](Self::end_run), which must come before any other row.
+    #[inline(always)]
+    pub fn add_to_run(
+        &mut self,
+        [subject, series]: [u32; 2],
+        object: &Object,
+        value: Value<'_>,
+        display: &str,
+    ) {
+        let object = object.position_in(&mut self.rows, self.stamp);
+        self.run.push(&mut self.rows, [subject, object], value, display);
+        self.row_series.push(series);
+    }
+
+    pub fn end_run(&mut self, now: Now, time: Micros, flags: u8) {
+        if !self.run.is_empty() {
+            self.run.move_to(&mut self.rows, time + self.opened.get_or_insert(now).offset, flags);
         }
     }
 
@@ -204,8 +218,7 @@ impl Stream {
             _ if self.is_bulk() => BULK_MAX_AGE,
             _ => BUSY_MAX_AGE,
         };
-        (self.stamp, self.plain_subject) = (new_stamp(), None);
-        self.row_subjects.clear();
+        (self.stamp, self.plain_subject) = (Stamp::unused(), None);
         let (rows, series) =
             (self.rows.successor(), Vec::with_capacity(self.row_series.capacity()));
         Some((

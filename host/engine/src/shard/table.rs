@@ -134,8 +134,8 @@ impl Table {
         let (_, place) = names.subtree(text)?;
         let object = names.variable(text)?;
         let ber = object.oid.ber();
-        let base_len = match (&object.known, place) {
-            (Some(known), Place::Scalar | Place::Instance) => known.base_len,
+        let base_len = match (object.base_len(), place) {
+            (Some(base_len), Place::Scalar | Place::Instance) => base_len,
             (None, _) if object.oid.arcs().last() == Some(0) => ber.len() - 1,
             _ => ber.len(),
         };
@@ -145,14 +145,18 @@ impl Table {
                 self.columns.push(column);
                 self.columns.len() - 1
             });
-        let name = object.known.as_ref().map_or(&*object.dotted, |known| &known.name).into();
+        let name = object.name().unwrap_or(object.dotted()).into();
         Some((Source(position, (base_len < ber.len()).then(|| ber[base_len..].into())), name))
     }
 
     /// Where the index of `object` begins. With no MIB to say, it follows a column that stands
     /// beside one of ours, or else the root of the walk, or else it is the last number.
-    #[inline]
+    #[inline(always)]
     pub fn index_start(&self, object: &Object, root: Option<&Subtree>) -> usize {
+        object.base_len().unwrap_or_else(|| self.guess_index_start(object, root))
+    }
+
+    fn guess_index_start(&self, object: &Object, root: Option<&Subtree>) -> usize {
         let ber = object.oid.ber();
         let last_arc = |ber: &[u8]| {
             ber[..ber.len() - 1].iter().rposition(|&byte| byte < 0x80).map_or(0, |end| end + 1)
@@ -165,9 +169,7 @@ impl Table {
                 .find(|entry| ber.starts_with(entry))?;
             Some(entry.len() + ber[entry.len()..].iter().position(|&byte| byte < 0x80)? + 1)
         };
-        let known = object.known.as_ref().map(|known| known.base_len);
-        known
-            .or_else(beside)
+        beside()
             .or(root.map(|root| root.root().ber().len()))
             .unwrap_or_else(|| last_arc(ber))
             .min(ber.len())
@@ -206,7 +208,12 @@ impl Table {
     }
 
     /// A row that has no value in a condition's column matches no glob.
+    #[inline]
     pub fn keeps(&self, index: &[u8], cells: &[Cells]) -> bool {
+        self.conditions.is_empty() || self.meets_conditions(index, cells)
+    }
+
+    fn meets_conditions(&self, index: &[u8], cells: &[Cells]) -> bool {
         let index = self.identity(index);
         self.conditions.iter().all(|Condition { source, globs, negated }| {
             let texts = source

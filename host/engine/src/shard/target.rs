@@ -15,7 +15,8 @@ use super::objects::Object;
 use super::outcomes::Failure;
 use super::owning::Takeover;
 use super::resuming::Debt;
-use super::table::{Cells, Index};
+use super::stamp::Placed;
+use super::table::{Cells, Index, Table};
 
 pub struct Target {
     pub monitor: MonitorId,
@@ -66,8 +67,12 @@ impl Target {
         }
     }
 
+    #[inline]
     pub fn learned(&mut self) -> &mut Learned {
-        self.learned.get_or_insert_default()
+        match self.learned {
+            Some(ref mut learned) => learned,
+            None => self.learned.insert(Box::default()),
+        }
     }
 
     /// Whether the monitor's `match` is known to leave this agent out.
@@ -98,8 +103,8 @@ pub struct Learned {
     pub labelled_at: Option<Micros>,
     /// One for each of the table's columns.
     pub cells: Vec<Cells>,
-    /// The labels that those give each index, and whether they are all there.
-    pub labels: HashMap<Index, (Rc<Labels>, bool)>,
+    /// The labels that those give each index.
+    pub labels: HashMap<Index, RowLabels>,
     /// How often they were asked for since the latest walk began.
     pub labels_used: usize,
     /// The series of what walks have found, by identity.
@@ -110,6 +115,13 @@ pub struct Learned {
 }
 
 impl Learned {
+    #[cold]
+    pub fn label_row(&mut self, table: &Table, index: &[u8]) -> &RowLabels {
+        let (labels, complete) = table.labels(index, &self.cells);
+        let row = RowLabels { labels: Rc::new(labels), complete, placed: Placed::default() };
+        self.labels.entry(index.into()).or_insert(row)
+    }
+
     /// Or else those of rows that have gone would pile up.
     pub fn trim_labels(&mut self) {
         if self.labels.len() > std::mem::take(&mut self.labels_used) {
@@ -121,6 +133,14 @@ impl Learned {
     pub fn forget(&mut self) {
         *self = Self { rows: std::mem::take(&mut self.rows), walks: self.walks, ..Self::default() };
     }
+}
+
+pub struct RowLabels {
+    pub labels: Rc<Labels>,
+    /// Every join has found its cell.
+    pub complete: bool,
+    /// Among a batch's subjects.
+    pub placed: Placed,
 }
 
 pub struct WalkedRow {

@@ -44,6 +44,9 @@ impl Shard {
         {
             return agent.jobs.push_back(job);
         }
+        if let Work::Routine(poll, routine) = &job.work {
+            job.work = Work::Get(routine.to_get(*poll));
+        }
         let may_split =
             job.split.as_ref().map_or(agent.health != Health::Down, |split| split.answered.get());
         match job.work {
@@ -86,6 +89,7 @@ impl Shard {
         }
         let polls = match job.work {
             Work::Get(get) => get.wanted().iter().map(|want| want.poll).collect(),
+            Work::Routine(poll, routine) => vec![poll; routine.want_count()],
             Work::Walk(mut walking) => {
                 self.abandon_walk(now, id, &mut walking, failure.reason);
                 vec![walking.poll]

@@ -6,13 +6,13 @@ use trapline_model::Alert;
 use trapline_model::config::Tables;
 use trapline_model::oid::Subtree;
 use trapline_model::time::{Micros, Now, micros};
-use trapline_snmp::{Capacity, Cut, Get, Pdu, Varbind, Varbinds, Walk};
+use trapline_snmp::{Capacity, Cut, Encoded, Get, Pdu, Varbinds, Walk, WireValue};
 
 use super::objects::Object;
 use super::polling::{PollId, Role, Want};
 use super::reading::Habits;
 use super::requests::{Job, Manner, Work};
-use super::rows::{Found, Slot};
+use super::rows::{Delivery, Found, Slot};
 use super::table::Cell;
 use super::{AgentId, Shard};
 
@@ -43,17 +43,25 @@ struct Held {
     time: Micros,
     varbind_bytes: Box<[u8]>,
     /// The position and column of each varbind that is a value.
-    values: Vec<(usize, usize)>,
+    values: Vec<(u32, u32)>,
     /// The shard counts the clones of this.
     _counted: Rc<()>,
 }
 
 impl Held {
-    fn values(&self) -> impl Iterator<Item = (Varbind<'_>, usize)> {
-        let mut varbinds = Varbinds::new(&self.varbind_bytes).enumerate();
-        self.values.iter().filter_map(move |&(wanted, column)| {
-            Some((varbinds.find(|(position, _)| *position == wanted)?.1, column))
-        })
+    /// Calls `found` with each value and its column.
+    #[inline]
+    fn for_each<'a>(&'a self, mut found: impl FnMut(Encoded<'a>, usize)) {
+        let (mut varbinds, mut position) = (Varbinds::new(&self.varbind_bytes), 0);
+        let mut rest = &self.values[..];
+        while let ([(wanted, column), later @ ..], Some(varbind)) = (rest, varbinds.next_encoded())
+        {
+            if position == *wanted {
+                found(varbind, *column as usize);
+                rest = later;
+            }
+            position += 1;
+        }
     }
 }
 
@@ -91,7 +99,9 @@ impl Shard {
             return;
         }
         let mut values = Vec::with_capacity(walking.walk.most_in_reply());
-        walking.walk.handle_reply(reply, |position, column| values.push((position, column)));
+        walking
+            .walk
+            .handle_reply(reply, |position, column| values.push((position as u32, column as u32)));
         if !values.is_empty() {
             walking.held.push(Held {
                 time: now.steady,
@@ -147,36 +157,51 @@ impl Shard {
         walking: &mut Walking,
         partial: Option<&'static str>,
     ) {
-        let monitor = walking.poll.monitor;
-        for held in std::mem::take(&mut walking.held) {
-            if self.polling(id, walking.poll).is_none() {
+        let (poll, replies) = (walking.poll, std::mem::take(&mut walking.held));
+        let mut values = Vec::new();
+        for held in &replies {
+            if self.polling(id, poll).is_none() {
                 return;
             }
-            let mut values = Vec::with_capacity(held.values.len());
-            values.extend(held.values());
+            values.clear();
+            values.reserve(held.values.len());
             // Apart from the branches of decoding, these lookups wait for memory side by side.
-            let objects: Vec<_> =
-                values.iter().map(|(varbind, _)| self.objects.by_ber(varbind.oid)).collect();
-            let found = values.iter().zip(&objects).filter_map(|(&(varbind, column), object)| {
-                let (object, slot) = (object.as_ref()?, Slot::Walked(Some(column)));
-                Some((
-                    column,
-                    Found { time: held.time, object, wire: varbind.value, slot, partial },
-                ))
+            held.for_each(|varbind, column| {
+                if let Some(object) = varbind.oid.and_then(|oid| self.objects.by_ber(oid)) {
+                    values.push((object, varbind, column));
+                }
             });
             match walking.purpose {
                 Purpose::Values => {
-                    self.file_values(now, id, walking.poll, found.map(|(_, found)| found))
+                    let found = values.iter().map(
+                        #[inline(always)]
+                        |&(ref object, varbind, column)| Found {
+                            object,
+                            wire: varbind.value(),
+                            slot: Slot::Walked(Some(column)),
+                        },
+                    );
+                    self.file_values(now, id, Delivery { poll, time: held.time, partial }, found)
                 }
-                Purpose::Lookup => found
-                    .for_each(|(column, found)| self.file_cell(id, walking.poll, column, &found)),
+                Purpose::Lookup => {
+                    for (object, varbind, column) in &values {
+                        self.file_cell(id, poll, *column, object, varbind.value());
+                    }
+                }
                 Purpose::Presence(_) => {}
             }
-            self.tend_stream(now, monitor);
+            self.tend_stream(now, poll.monitor);
         }
     }
 
-    fn file_cell(&mut self, id: AgentId, poll: PollId, column: usize, found: &Found<'_>) {
+    fn file_cell(
+        &mut self,
+        id: AgentId,
+        poll: PollId,
+        column: usize,
+        object: &Object,
+        wire: WireValue<'_>,
+    ) {
         let (Some(monitor), Some(agent)) =
             (self.monitors.get(&poll.monitor), self.agents.get_mut(id))
         else {
@@ -190,9 +215,8 @@ impl Shard {
         let (Some(table), Some(target)) = (&monitor.table, agent.target_mut(poll.monitor)) else {
             return;
         };
-        let key =
-            table.cell_key(column, &found.object.oid.ber()[table.columns[column].ber().len()..]);
-        let cell = Cell::new(&self.reader.read(found.wire, found.object, habits));
+        let key = table.cell_key(column, &object.oid.ber()[table.columns[column].ber().len()..]);
+        let cell = Cell::new(&self.reader.read(wire, object, habits));
         target.learned().cells[column].extend(cell.map(|cell| (key.into(), cell)));
     }
 

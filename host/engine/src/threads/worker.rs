@@ -87,6 +87,7 @@ impl Worker {
         let driver = Driver {
             waiting_bytes: waiting_bytes.clone(),
             sockets: sockets.clone(),
+            has_sent: [false; 2],
             waiter,
             orders: order_queue,
             traps: trap_queue,
@@ -178,6 +179,8 @@ impl Worker {
 
 struct Driver {
     sockets: Arc<[Option<Socket>; 2]>,
+    /// Until it has, a socket is not worth a system call at each turn.
+    has_sent: [bool; 2],
     waiter: Waiter,
     orders: Receiver<Order>,
     traps: Receiver<Traps>,
@@ -237,7 +240,8 @@ impl Driver {
 
     fn read_replies(&mut self, shard: &mut Shard, inbox: &mut Inbox) -> Load {
         let mut load = Load::Nothing;
-        for socket in self.sockets.iter().flatten() {
+        let used = self.sockets.iter().zip(self.has_sent).filter(|&(_, has_sent)| has_sent);
+        for socket in used.filter_map(|(socket, _)| socket.as_ref()) {
             load = load.max(read_socket(socket, inbox, |inbox| {
                 let datagrams = inbox.iter().map(|(path, datagram)| (path.peer(), datagram));
                 shard.handle_replies(self.clock.now(), datagrams);
@@ -258,14 +262,13 @@ impl Driver {
         }
     }
 
-    fn send(&self, shard: &mut Shard) -> Load {
+    fn send(&mut self, shard: &mut Shard) -> Load {
         let (mut load, mut refused) = (Load::Nothing, 0);
         // The process may have been paused since these requests were made.
         let may_send = || self.commons.may_poll(self.clock.glance());
-        for (socket, outbox) in
-            self.sockets.iter().zip(&mut shard.outboxes).filter(|(_, outbox)| !outbox.is_empty())
-        {
-            load = Load::Some;
+        let families = self.sockets.iter().zip(&mut self.has_sent).zip(&mut shard.outboxes);
+        for ((socket, has_sent), outbox) in families.filter(|(_, outbox)| !outbox.is_empty()) {
+            (load, *has_sent) = (Load::Some, true);
             refused += socket
                 .as_ref()
                 .map_or(outbox.len() as u64, |socket| socket.send_while(outbox, may_send));

@@ -19,7 +19,7 @@ pub struct Values {
 }
 
 #[inline]
-fn span(offset: usize, length: usize) -> Span {
+pub(super) fn span(offset: usize, length: usize) -> Span {
     (offset as u64) << 32 | length as u64
 }
 
@@ -72,9 +72,10 @@ impl Heap {
 }
 
 impl Values {
-    #[inline]
-    pub fn push(&mut self, value: Value<'_>, heap: &mut Heap) {
-        let (code, bits) = match value {
+    /// The type and the bits.
+    #[inline(always)]
+    pub(super) fn encode(value: Value<'_>, heap: &mut Heap) -> (u8, u64) {
+        match value {
             Value::Null => (0, 0),
             Value::Integer(number) => (1, number as u64),
             Value::Counter32(number) => (2, number),
@@ -87,7 +88,12 @@ impl Values {
             Value::Oid(text) => (9, heap.add_text(text)),
             Value::Ip(text) => (10, heap.add_text(text)),
             Value::Boolean(truth) => (11, truth.into()),
-        };
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: Value<'_>, heap: &mut Heap) {
+        let (code, bits) = Self::encode(value, heap);
         self.types.push(code);
         self.bits.push(bits);
     }

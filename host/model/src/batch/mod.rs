@@ -6,11 +6,13 @@
 mod copy;
 mod heap;
 mod record;
+mod run;
 mod soundness;
 
 pub use copy::{Copier, Edit};
 pub use heap::{Heap, Span, Values};
 pub use record::{Record, Varbind};
+pub use run::Run;
 
 use crate::Value;
 use crate::config::Name;
@@ -221,6 +223,20 @@ impl Batch {
         self.objects.oids.push(self.heap.add_text(oid));
         self.objects.names.push(self.heap.add_text(name));
         self.objects.indexes.push(self.heap.add_text(index));
+        self.objects.oids.len() as u32 - 1
+    }
+
+    /// As [`add_object`](Self::add_object), with one copy. `text` is the OID, which ends in the
+    /// index, and then the name; `starts` are those of the index and the name.
+    #[inline]
+    pub fn add_joined_object(&mut self, text: &str, starts: [usize; 2]) -> u32 {
+        let ([index, name], offset) = (starts, self.heap.text.len());
+        let part =
+            |start, end| if start < end { heap::span(offset + start, end - start) } else { 0 };
+        self.heap.text.push_str(text);
+        self.objects.oids.push(part(0, name));
+        self.objects.names.push(part(name, text.len()));
+        self.objects.indexes.push(part(index, name));
         self.objects.oids.len() as u32 - 1
     }
 
