@@ -17,6 +17,7 @@ mod objects;
 mod outcomes;
 mod owning;
 mod packing;
+mod placing;
 mod polling;
 mod reading;
 mod reconfigure;
