@@ -57,16 +57,14 @@ impl Shard {
         manner: &Manner,
         mut rest: &[Outcome<'_>],
     ) {
+        // A restart bears on all values of the reply, wherever sysUpTime stands among them.
+        if let Some((_, outcome)) = rest.iter().find(|(want, _)| want.object.is_uptime) {
+            self.note_uptime(now, id, manner.context.as_deref(), *outcome);
+        }
         while let Some((first, outcome)) = rest.first() {
-            if first.object.is_uptime {
-                self.note_uptime(now, id, manner.context.as_deref(), *outcome);
-            }
             let count = if variable(&rest[0]).is_some() {
-                let follows = |next: &&Outcome<'_>| {
-                    next.0.poll == first.poll
-                        && !next.0.object.is_uptime
-                        && variable(next).is_some()
-                };
+                let follows =
+                    |next: &&Outcome<'_>| next.0.poll == first.poll && variable(next).is_some();
                 let count = 1 + rest[1..].iter().take_while(follows).count();
                 let values = rest[..count].iter().filter_map(variable);
                 self.file_values(now, id, Delivery::whole(now, first.poll), values);

@@ -79,6 +79,29 @@ fn text_is_always_valid_and_its_bytes_are_kept() {
 }
 
 #[test]
+fn a_mended_value_among_plain_ones_keeps_its_place_its_fields_and_its_series() {
+    let mut lab = Lab::new(
+        "agents.a1 = { address = '127.0.0.1:1', credential = 'lab' }
+         schedules.s.every = '10s'
+         monitors.m = { on = 's', get = ['1.3.1', 'ifDescr.1', '1.3.3'], filters = ['state-change'] }",
+    );
+    let described = "1.3.6.1.2.1.2.2.1.2.1";
+    let mut round = |first, description, last| {
+        lab.device(1).set("1.3.1", Integer(first)).set("1.3.3", Integer(last));
+        lab.device(1).set(described, Octets(description));
+        lab.run(10.0);
+        lab.records("m", |record| {
+            let raw = record.fields().any(|(name, _)| name == "raw");
+            format!("{} {:?} {raw}", record.oid(), record.value())
+        })
+    };
+    let mended = format!("{described} String(\"é\") true");
+    assert_eq!(round(1, b"\xe9", 2), ["1.3.1 Integer(1) false", &mended, "1.3.3 Integer(2) false"]);
+    assert_eq!(round(1, b"\xe9", 1), ["1.3.3 Integer(1) false"]);
+    assert_eq!(round(1, b"e", 1), [format!("{described} String(\"e\") false")]);
+}
+
+#[test]
 fn a_binary_column_stays_binary_when_it_looks_like_text() {
     let mut lab = getting("", "get = ['ifPhysAddress.1', '1.3.9'], read = { '1.3.9' = 'bytes' }");
     lab.device(1).set("1.3.6.1.2.1.2.2.1.6.1", text("ABCDE\0")).set("1.3.9", text("A"));

@@ -1,5 +1,6 @@
 //! Which values are known to follow a restart.
 
+use trapline_model::batch::flag;
 use trapline_snmp::WireValue::{Counter32, TimeTicks};
 
 use crate::device::oid;
@@ -88,5 +89,22 @@ fn counters_at_a_new_address_are_not_compared_with_those_at_the_old() {
         assert!(lab.agents_in("m").is_empty());
         round(&mut lab, uptime + 1_000, 5_100);
         assert_eq!(lab.agents_in("m"), ["a1"]);
+    }
+}
+
+#[test]
+fn a_restart_marks_the_values_that_stand_before_the_uptime_in_any_request() {
+    for other in ["", "monitors.packed = { get = '1.3.2', on = 'tick' }"] {
+        let mut lab = Lab::new(&format!(
+            "agents.a1 = {{ address = '127.0.0.1:1', credential = 'lab' }}
+             schedules.tick.every = '10s'
+             monitors.m = {{ get = ['1.3.1', '{UPTIME}'], on = 'tick' }}
+             {other}"
+        ));
+        let marks = [9_000, 50, 1_050].map(|uptime| {
+            round(&mut lab, uptime, 1);
+            lab.records("m", |record| record.flags() & flag::RESTARTED != 0)
+        });
+        assert_eq!(marks, [[false; 2], [true; 2], [false; 2]], "{other}");
     }
 }

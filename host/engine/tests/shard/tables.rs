@@ -1,5 +1,6 @@
 //! Labels, conditions and the lives of rows, and monitors that choose their devices.
 
+use trapline_model::Value;
 use trapline_model::batch::flag;
 use trapline_snmp::WireValue::{self, Counter32, Integer, TimeTicks};
 use trapline_snmp::{PduType, status};
@@ -83,6 +84,26 @@ fn a_rows_labels_lie_over_its_agents() {
     let mut lab = switch("label-with = { oid = 'ifName', as = 'm' }, index-labels = ['b']");
     lab.apply(&agents(1).replace(" }", ", labels = { a = 'A', m = 'M', z = 'Z' } }"));
     assert_eq!(round(&mut lab)[0], "1 up a=A b=1 m=lo z=Z");
+}
+
+#[test]
+fn each_value_has_its_own_labels_in_a_walk_of_several_batches_and_after_they_change() {
+    let mut lab = lab(2, "walk = ['ifMtu', 'ifSpeed'], index-labels = ['port']");
+    for device in [1, 2] {
+        lab.device(device).column("1.3.6.1.2.1.2.2.1.4", 3000).column("1.3.6.1.2.1.2.2.1.5", 3000);
+    }
+    for site in ["old", "new"] {
+        lab.apply(&agents(2).replace(" }", &format!(", labels.site = '{site}' }}")));
+        lab.run(20.0);
+        let mut agents = lab.records("m", |record| {
+            let labels: Vec<_> = record.labels().collect();
+            assert_eq!(labels, [("port", record.index()), ("site", site)]);
+            assert_eq!(record.value(), Value::Integer(record.index().parse().unwrap()));
+            record.agent().to_owned()
+        });
+        agents.sort();
+        assert_eq!(agents, [["a1"; 12_000], ["a2"; 12_000]].concat());
+    }
 }
 
 #[test]
