@@ -117,13 +117,13 @@ impl Mibs {
         let mut buffer = [0; MAX_ARCS];
         let count = buffer.iter_mut().zip(oid.arcs()).map(|(slot, arc)| *slot = arc).count();
         let arcs = &buffer[..count];
-        let node = self.object(arcs)?;
-        // The first two arcs share their bytes.
+        // The first two arcs share their bytes, so no index can begin between them.
+        let node = self.object(arcs).filter(|node| node.arcs.len() >= 2)?;
         let packed = oid.ber().split_inclusive(|&byte| byte < 0x80);
         Some(Described {
             name: &node.name,
             module: &node.module,
-            base_len: packed.take(node.arcs.len().saturating_sub(1)).map(<[u8]>::len).sum(),
+            base_len: packed.take(node.arcs.len() - 1).map(<[u8]>::len).sum(),
             index_display: node.index_display(arcs),
             syntax: node.syntax.as_ref(),
         })

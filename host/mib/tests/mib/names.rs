@@ -126,6 +126,12 @@ fn only_objects_and_notifications_are_described() {
 }
 
 #[test]
+fn an_object_of_one_arc_does_not_name_all_below_it() {
+    let mibs = load(&object("whole", "Gauge32", "2"));
+    assert!(mibs.describe(&oid(&mibs, "2.999.1")).is_none());
+}
+
+#[test]
 fn lookup_tells_of_the_nearest_node() {
     let mibs =
         load(&object("speed", "Gauge32 UNITS \"rpm\"", "root 1").replace("About", "\x1b On"));
