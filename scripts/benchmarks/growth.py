@@ -1,12 +1,13 @@
 """What an agent costs in a fleet a tenth as large, and in one ten times as large."""
 
+import os
 import time
 from collections.abc import Iterator
 from itertools import combinations
 from statistics import median
 
 from . import simulator
-from .host import trapline
+from .host import Host, trapline
 from .process import scratch
 from .records import count_in, count_values
 from .report import Report
@@ -27,6 +28,16 @@ def parts(document: str) -> Iterator[bytes]:
         yield "[agents.".join(["", *agents[first : first + AGENTS_IN_A_PART]]).encode()
 
 
+def seconds_to_edit(host: Host, agents: int, port: int, rack: int) -> float:
+    numbers = (1 + edit * agents // EDITS for edit in range(EDITS))
+    return median(
+        host.seconds_for(
+            "PUT", f"/v1/agents/sim-{number}", simulator.agent_keys(number, port, rack)
+        )
+        for number in numbers
+    )
+
+
 def run_once(settings: Settings, agents: int) -> dict[str, float]:
     every = f"{INTERVAL_SECONDS}s"
     with (
@@ -45,13 +56,12 @@ def run_once(settings: Settings, agents: int) -> dict[str, float]:
         time.sleep(settings.seconds)
         end, cpu_seconds = host.records.stat().st_size, process.cpu_seconds() - cpu_before
         resident = process.resident_mebibytes()
-        edits = [
-            host.seconds_for(
-                "PUT", f"/v1/agents/sim-{number}", simulator.agent_keys(number, fleet.port, edit)
-            )
-            for edit in range(EDITS)
-            for number in [1 + edit * agents // EDITS]
-        ]
+        busy_edit = seconds_to_edit(host, agents, fleet.port, rack=1)
+        # The same edits without the fleet's output, which shares the disk with their fsyncs.
+        host.apply('schedules.simulated.every = "365d"')
+        time.sleep(2)
+        os.sync()
+        quiet_edit = seconds_to_edit(host, agents, fleet.port, rack=2)
         polls = count_in(host.records, count_values, start, end) / simulator.OIDS
         due = agents * settings.seconds / INTERVAL_SECONDS
         if polls < due / 2:
@@ -60,7 +70,8 @@ def run_once(settings: Settings, agents: int) -> dict[str, float]:
         "apply, µs an agent": 1e6 * apply_seconds / agents,
         "CPU, µs a poll": 1e6 * cpu_seconds / polls,
         "memory, bytes an agent": (resident - empty) * (1 << 20) / agents,
-        "editing one agent, ms": 1000 * median(edits),
+        "editing one agent, ms": 1000 * busy_edit,
+        "editing one while none is polled, ms": 1000 * quiet_edit,
     }
 
 

@@ -11,7 +11,7 @@ use crate::{Error, Key};
 const PREFIX: &str = "entries/";
 pub(crate) const UNSEALED: u8 = 0;
 
-/// For each kind. Even a million agents leave a bucket so small that the sync is the cost of an edit.
+/// For each kind. At 100,000 agents a bucket is still so small that the sync is the cost of an edit.
 const BUCKETS: u32 = 4096;
 
 /// The key of the bucket that an entry is in. The hash, FNV-1a, is part of the format.
