@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use trapline_sandbox::{Formatted, Framing};
 
-use super::{Cargo, Endpoint, Failure};
+use super::{Cargo, Endpoint, Failure, page_cache};
 
 /// How often to look whether another program has moved, deleted or emptied the file.
 const RECHECK: Duration = Duration::from_secs(1);
@@ -113,7 +113,9 @@ impl Open {
     /// All or nothing, so that a full disk leaves no half record.
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes).inspect_err(|_| drop(self.file.set_len(self.size)))?;
-        self.size += bytes.len() as u64;
+        let added = self.size..self.size + bytes.len() as u64;
+        self.size = added.end;
+        page_cache::note_growth(&self.file, added);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod cargo;
 mod file;
 mod http;
 mod nats;
+mod page_cache;
 mod stdout;
 pub mod tls;
 
