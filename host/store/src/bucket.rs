@@ -1,5 +1,9 @@
 //! Entries share sled's values. sled keeps kilobytes of garbage for each key of a batch until the
 //! batch ends, which for a key an agent would be most of the host's memory.
+//!
+//! The hash of its name puts an entry in a row, and a row is cut by name into buckets. The key of a
+//! bucket is that of its row, then a slash and the least name that it may hold. A row's first bucket
+//! has neither.
 
 use std::collections::BTreeMap;
 
@@ -11,13 +15,41 @@ use crate::{Error, Key};
 const PREFIX: &str = "entries/";
 pub(crate) const UNSEALED: u8 = 0;
 
-/// For each kind. At 100,000 agents a bucket is still so small that the sync is the cost of an edit.
-const BUCKETS: u32 = 4096;
+/// For each kind.
+const ROWS: u32 = 4096;
+/// An edit reads a page of up to 16 buckets, and may write it anew. At this size, the sync costs more.
+const MOST_ENTRIES: usize = 48;
 
-/// The key of the bucket that an entry is in. The hash, FNV-1a, is part of the format.
-pub(crate) fn key(kind: Kind, name: &str) -> String {
+/// The key of the row that an entry is in. The hash, FNV-1a, is part of the format.
+pub(crate) fn row(kind: Kind, name: &str) -> String {
     let mix = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-    format!("{PREFIX}{kind}/{:03x}", name.bytes().fold(0x811c_9dc5, mix) % BUCKETS)
+    format!("{PREFIX}{kind}/{:03x}", name.bytes().fold(0x811c_9dc5, mix) % ROWS)
+}
+
+fn key(row: &str, least: &str) -> String {
+    if least.is_empty() { row.into() } else { format!("{row}/{least}") }
+}
+
+/// The bucket that a name belongs in, after the least name that it may hold.
+pub(crate) fn find(db: &sled::Db, row: &str, name: &str) -> Result<(String, Bucket), Error> {
+    let Some((key, bytes)) = db.range(row..=&*key(row, name)).next_back().transpose()? else {
+        return Ok(Default::default());
+    };
+    let least = String::from_utf8(key.get(row.len() + 1..).unwrap_or_default().into());
+    least.ok().zip(decode(&bytes)).ok_or_else(|| damaged(&key))
+}
+
+/// Replaces the bucket that [`find`] gave. One that has grown too large is cut into equal parts.
+pub(crate) fn stage(batch: &mut sled::Batch, row: &str, least: &str, bucket: &Bucket) {
+    if bucket.is_empty() {
+        return batch.remove(&*key(row, least));
+    }
+    let entries = Vec::from_iter(bucket);
+    let part_size = entries.len().div_ceil(entries.len().div_ceil(MOST_ENTRIES));
+    for (position, part) in entries.chunks(part_size).enumerate() {
+        let least = if position == 0 { least } else { part[0].0 };
+        batch.insert(&*key(row, least), encode(part));
+    }
 }
 
 fn kind_of(key: &[u8]) -> Option<Kind> {
@@ -50,9 +82,9 @@ pub(crate) fn all(db: &sled::Db) -> impl Iterator<Item = Result<(Kind, Bucket), 
 
 /// For each entry: the revision, the seal, then the name and the body, each after its length.
 /// Numbers are big-endian.
-pub(crate) fn encode(bucket: &Bucket) -> Vec<u8> {
+fn encode(entries: &[(&String, &Record)]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for (name, Record { revision, seal, body }) in bucket {
+    for (name, Record { revision, seal, body }) in entries {
         bytes.extend(revision.to_be_bytes());
         bytes.push(*seal);
         for part in [name.as_bytes(), body] {
@@ -63,16 +95,8 @@ pub(crate) fn encode(bucket: &Bucket) -> Vec<u8> {
     bytes
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> Option<Bucket> {
-    let mut bucket = Bucket::new();
-    read(bytes, |name, revision, seal, body| {
-        bucket.insert(name.into(), Record { revision, seal, body: body.into() });
-    })?;
-    Some(bucket)
-}
-
-/// Calls `each` with the name, revision, seal and body of every entry. None if it is damaged.
-pub(crate) fn read(mut bytes: &[u8], mut each: impl FnMut(&str, u64, u8, &[u8])) -> Option<()> {
+/// None if it is damaged.
+fn decode(mut bytes: &[u8]) -> Option<Bucket> {
     fn fixed<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
         bytes.split_off(..N)?.try_into().ok()
     }
@@ -81,12 +105,13 @@ pub(crate) fn read(mut bytes: &[u8], mut each: impl FnMut(&str, u64, u8, &[u8]))
         bytes.split_off(..length as usize)
     }
 
+    let mut bucket = Bucket::new();
     while !bytes.is_empty() {
         let (revision, [seal]) = (u64::from_be_bytes(fixed(&mut bytes)?), fixed(&mut bytes)?);
         let name = str::from_utf8(counted(&mut bytes)?).ok()?;
-        each(name, revision, seal, counted(&mut bytes)?);
+        bucket.insert(name.into(), Record { revision, seal, body: counted(&mut bytes)?.into() });
     }
-    Some(())
+    Some(bucket)
 }
 
 #[cfg(test)]
@@ -96,14 +121,18 @@ mod tests {
     #[test]
     fn the_layout_is_fixed() {
         // The published FNV-1a hash of "foobar" is bf9cf968.
-        assert_eq!(key(Kind::Agents, "foobar"), "entries/agents/968");
+        let row = row(Kind::Agents, "foobar");
+        assert_eq!(
+            [key(&row, ""), key(&row, "foo")],
+            ["entries/agents/968", "entries/agents/968/foo"]
+        );
         let bytes = b"\0\0\0\0\0\0\0\x07\x01\0\0\0\x01a\0\0\0\x02{}";
         let bucket = decode(bytes).unwrap();
         assert_eq!(
             (bucket["a"].revision, bucket["a"].seal, &bucket["a"].body[..]),
             (7, 1, &b"{}"[..])
         );
-        assert_eq!(encode(&bucket), bytes);
+        assert_eq!(encode(&Vec::from_iter(&bucket)), bytes);
         assert!((1..bytes.len()).all(|length| decode(&bytes[..length]).is_none()));
     }
 }

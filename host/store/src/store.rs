@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use trapline_model::config::{Change, Config, Entry, Kind};
 
-use crate::bucket::{self, Bucket, Record, UNSEALED};
+use crate::bucket::{self, Record, UNSEALED};
 use crate::files::Syncer;
 use crate::history::{Chapter, History};
 use crate::key::{Key, Source};
 use crate::{Edit, Error, files, shelves};
 
 const DB_DIR: &str = "config";
-const FORMAT: u64 = 1;
+/// 1 is the same, but with one bucket in each row.
+const FORMAT: u64 = 2;
 const FORMAT_KEY: &str = "meta/format";
 const REVISION_KEY: &str = "meta/revision";
 pub(crate) const SALT_KEY: &str = "meta/salt";
@@ -43,11 +44,13 @@ impl Store {
             Some(found) if found > FORMAT => {
                 return Err(Error::NewerFormat { found, known: FORMAT });
             }
-            Some(_) => {}
-            None => {
+            Some(FORMAT) => {}
+            older => {
                 let mut batch = sled::Batch::default();
                 batch.insert(FORMAT_KEY, &FORMAT.to_be_bytes());
-                batch.insert(SALT_KEY, &files::random::<16>()?);
+                if older.is_none() {
+                    batch.insert(SALT_KEY, &files::random::<16>()?);
+                }
                 write(&db, &db_dir, &mut Syncer::default(), batch)?;
                 files::sync(data_dir).map_err(Error::at(data_dir))?;
             }
@@ -85,12 +88,8 @@ impl Store {
 
     /// The revision that last changed an entry.
     pub fn revision_of(&self, kind: Kind, name: &str) -> Result<Option<u64>, Error> {
-        let (key, mut found) = (bucket::key(kind, name), None);
-        bucket::read(&self.db.get(&key)?.unwrap_or_default(), |other, revision, _, _| {
-            found = found.or((other == name).then_some(revision));
-        })
-        .ok_or_else(|| damaged(key.as_bytes()))?;
-        Ok(found)
+        let (_, bucket) = bucket::find(&self.db, &bucket::row(kind, name), name)?;
+        Ok(bucket.get(name).map(|record| record.revision))
     }
 
     /// Returns once the edit would survive a power cut, with the revision then in force.
@@ -119,28 +118,25 @@ impl Store {
         changes: impl Iterator<Item = (&'a Change, u64)>,
     ) -> Result<(), Error> {
         batch.insert(REVISION_KEY, &revision.to_be_bytes());
-        let mut by_bucket: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        let mut rows: BTreeMap<String, BTreeMap<&str, _>> = BTreeMap::new();
         for (change, revision) in changes {
-            by_bucket
-                .entry(bucket::key(change.kind, &change.name))
-                .or_default()
-                .push((change, revision));
+            let row = rows.entry(bucket::row(change.kind, &change.name)).or_default();
+            row.insert(&change.name, (change, revision));
         }
-        for (key, changes) in by_bucket {
-            let mut bucket = self.bucket(&key)?;
-            for (Change { kind, name, after, .. }, revision) in changes {
-                match after {
-                    Some(entry) => {
-                        let record = self.record(place(*kind, name).as_bytes(), entry, revision)?;
-                        bucket.insert(name.to_string(), record)
-                    }
-                    None => bucket.remove(&**name),
-                };
-            }
-            if bucket.is_empty() {
-                batch.remove(key.as_str());
-            } else {
-                batch.insert(key.as_str(), bucket::encode(&bucket));
+        for (row, mut changes) in rows {
+            while let Some((last, _)) = changes.last_key_value() {
+                let (least, mut bucket) = bucket::find(&self.db, &row, last)?;
+                for (name, (Change { kind, after, .. }, revision)) in changes.split_off(&*least) {
+                    match after {
+                        Some(entry) => {
+                            let record =
+                                self.record(place(*kind, name).as_bytes(), entry, revision)?;
+                            bucket.insert(name.into(), record)
+                        }
+                        None => bucket.remove(name),
+                    };
+                }
+                bucket::stage(batch, &row, &least, &bucket);
             }
         }
         Ok(())
@@ -152,11 +148,6 @@ impl Store {
         }
         write(&self.db, &self.data_dir.join(DB_DIR), &mut self.syncer, batch)
             .inspect_err(|_| self.unsound = true)
-    }
-
-    fn bucket(&self, key: &str) -> Result<Bucket, Error> {
-        bucket::decode(&self.db.get(key)?.unwrap_or_default())
-            .ok_or_else(|| damaged(key.as_bytes()))
     }
 
     fn record(&self, place: &[u8], entry: &Entry, revision: u64) -> Result<Record, Error> {
@@ -221,124 +212,4 @@ fn load(
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-    use std::os::unix::fs::PermissionsExt;
-
-    use tempfile::{TempDir, tempdir};
-
-    use super::*;
-
-    fn put(kind: Kind, name: &str, keys: &str) -> Change {
-        let after = Some(Entry::from_revealed(kind, name, keys.as_bytes()).unwrap());
-        Change { kind, name: name.into(), before: None, after }
-    }
-
-    fn credential() -> Change {
-        put(Kind::Credentials, "lab", "version = 1\ncommunity = 'hunter2'")
-    }
-
-    fn agent(name: &str) -> Change {
-        put(Kind::Agents, name, "address = '192.0.2.1'\ncredential = 'lab'")
-    }
-
-    fn files_below(folder: &Path) -> Vec<PathBuf> {
-        let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
-    }
-
-    /// The folder as a kill would leave it, with the store still open.
-    fn crash_image(folder: &TempDir) -> TempDir {
-        let image = tempdir().unwrap();
-        for file in files_below(folder.path()) {
-            let copy = image.path().join(file.strip_prefix(folder).unwrap());
-            fs::create_dir_all(copy.parent().unwrap()).unwrap();
-            fs::copy(file, copy).unwrap();
-        }
-        image
-    }
-
-    fn image_with_secret(passphrase: Option<&[u8]>) -> TempDir {
-        let folder = tempdir().unwrap();
-        let (mut store, _) = Store::open(folder.path(), passphrase).unwrap();
-        store.commit(&Edit { changes: &[credential(), agent("sw1")], ..Edit::default() }).unwrap();
-        crash_image(&folder)
-    }
-
-    fn refusal(folder: &TempDir, passphrase: Option<&[u8]>) -> Error {
-        Store::open(crash_image(folder).path(), passphrase).err().unwrap()
-    }
-
-    #[test]
-    fn commits_outlive_a_crash() {
-        let folder = tempdir().unwrap();
-        let (mut store, mut expected) = Store::open(folder.path(), None).unwrap();
-        let many = (0..3000).map(|n| agent(&format!("sw{n}"))).chain([credential()]).collect();
-        for changes in [many, vec![agent("late"), Change { after: None, ..agent("sw7") }]] {
-            store.commit(&Edit { changes: &changes, ..Edit::default() }).unwrap();
-            expected.apply(&changes);
-        }
-        let image = crash_image(&folder);
-        let (store, config) = Store::open(image.path(), None).unwrap();
-        assert_eq!(config, expected);
-        assert_eq!(store.revision(), 2);
-        let revisions = ["sw1", "late", "sw7"].map(|n| store.revision_of(Kind::Agents, n).unwrap());
-        assert_eq!(revisions, [Some(1), Some(2), None]);
-    }
-
-    #[test]
-    fn no_file_holds_a_secret_in_the_clear() {
-        let image = image_with_secret(None);
-        let read = |file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
-        let all: String = files_below(image.path()).into_iter().map(read).collect();
-        assert!(all.contains("192.0.2.1") && !all.contains("hunter2"));
-    }
-
-    #[test]
-    fn a_passphrase_must_be_the_same() {
-        let image = image_with_secret(Some(b"right"));
-        assert!(matches!(refusal(&image, Some(b"wrong")), Error::WrongKey(_)));
-        assert!(matches!(refusal(&image, None), Error::PassphraseMissing));
-        let (_, config) = Store::open(image.path(), Some(b"right")).unwrap();
-        assert_eq!(config.get(Kind::Credentials, "lab"), credential().after);
-        assert!(!image.path().join("secret.key").exists());
-    }
-
-    #[test]
-    fn a_key_file_must_be_the_same() {
-        let image = image_with_secret(None);
-        assert!(matches!(refusal(&image, Some(b"new")), Error::PassphraseUnexpected(_)));
-        fs::write(image.path().join("secret.key"), "00".repeat(32)).unwrap();
-        assert!(matches!(refusal(&image, None), Error::WrongKey(_)));
-        fs::remove_file(image.path().join("secret.key")).unwrap();
-        assert!(matches!(refusal(&image, None), Error::KeyFileMissing(_)));
-    }
-
-    #[test]
-    fn generated_files_are_private_and_lasting() {
-        let folder = tempdir().unwrap();
-        let _store = Store::open(folder.path(), None).unwrap();
-        let token = crate::admin_token(folder.path()).unwrap();
-        assert_eq!(crate::admin_token(folder.path()).unwrap(), token);
-        for file in ["secret.key", crate::TOKEN_FILE] {
-            let mode = folder.path().join(file).metadata().unwrap().permissions().mode();
-            assert_eq!(mode & 0o777, 0o600);
-        }
-    }
-
-    #[test]
-    fn a_folder_serves_one_store() {
-        let folder = tempdir().unwrap();
-        let _first = Store::open(folder.path(), None).unwrap();
-        assert!(matches!(Store::open(folder.path(), None), Err(Error::Locked(_))));
-    }
-
-    #[test]
-    fn a_newer_format_is_refused() {
-        let folder = tempdir().unwrap();
-        let (store, _) = Store::open(folder.path(), None).unwrap();
-        store.db.insert(FORMAT_KEY, &2_u64.to_be_bytes()).unwrap();
-        store.db.flush().unwrap();
-        assert!(matches!(refusal(&folder, None), Error::NewerFormat { found: 2, known: 1 }));
-    }
-}
+mod tests;
