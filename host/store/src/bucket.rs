@@ -18,7 +18,7 @@ pub(crate) const UNSEALED: u8 = 0;
 /// For each kind.
 const ROWS: u32 = 4096;
 /// An edit reads a page of up to 16 buckets, and may write it anew. At this size, the sync costs more.
-const MOST_ENTRIES: usize = 48;
+const MOST_ENTRIES: usize = 32;
 
 /// The key of the row that an entry is in. The hash, FNV-1a, is part of the format.
 pub(crate) fn row(kind: Kind, name: &str) -> String {

@@ -81,7 +81,7 @@ pub(crate) fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-/// Syncs sled's folder. Its blobs never change, and a large store has hundreds.
+/// Syncs sled's folder. Its blobs never change, and there may be many.
 #[derive(Default)]
 pub(crate) struct Syncer {
     /// How often each blob has been synced. At the first time, sled may still have been writing it.

@@ -96,7 +96,7 @@ fn crowded_rows_keep_each_entry_once_in_small_buckets() {
         }
         let stored: usize = bucket::all(&store.db).map(|stored| stored.unwrap().1.len()).sum();
         assert_eq!(stored, revisions.values().flatten().count());
-        assert!(largest_bucket(&store) <= 48);
+        assert!(largest_bucket(&store) <= 32);
         assert_eq!(Store::open(crash_image(&folder).path(), None).unwrap().1, expected);
     }
     assert!(bucket::all(&store.db).next().is_none());
@@ -126,7 +126,7 @@ fn the_first_format_opens_whole_and_its_large_buckets_are_cut_when_edited() {
     assert!(largest_bucket(&store) > 100);
     let changes = Vec::from_iter(names.iter().step_by(10).map(|name| agent(name)));
     store.commit(&Edit { changes: &changes, ..Edit::default() }).unwrap();
-    assert!(largest_bucket(&store) <= 48);
+    assert!(largest_bucket(&store) <= 32);
     assert_eq!(Store::open(crash_image(&image).path(), Some(b"right")).unwrap().1, expected);
 }
 
