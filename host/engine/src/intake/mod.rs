@@ -23,7 +23,9 @@ use crate::net::Path;
 use crate::{Directory, Peer, Throttle};
 
 /// The size at which traps should be handed over, even if more are waiting to be read.
-const PARCEL_BYTES: usize = 96 << 10;
+const PARCEL_BYTES: usize = 320 << 10;
+/// Smaller, since the queue for another node is bounded in parcels.
+const FORWARDED_BYTES: usize = 96 << 10;
 /// Bytes of messages that may wait for their keys.
 const PARKED_BYTES: usize = 4 << 20;
 /// Reports a second. Anyone can ask for one, in another's name.
@@ -307,7 +309,8 @@ impl Intake {
     }
 
     pub fn is_full(&self) -> bool {
-        self.all_parcels().any(|parcel| parcel.size() >= PARCEL_BYTES)
+        self.parcels.iter().any(|parcel| parcel.size() >= PARCEL_BYTES)
+            || self.abroad.iter().any(|(_, parcel)| parcel.size() >= FORWARDED_BYTES)
     }
 
     /// Offers other nodes their traps. Those that they refuse are for this node's shards.

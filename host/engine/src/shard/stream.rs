@@ -27,7 +27,7 @@ const BUSY_ROWS: usize = 128;
 const BUSY_MAX_AGE: Micros = 15 * MILLISECOND;
 /// Values that no filter sees hold up no event and no inform. In a larger batch, more of them share
 /// the text of an OID, which is copied and formatted once for each batch.
-const BULK_ROWS: usize = 2048;
+const BULK_ROWS: usize = 4096;
 const BULK_MAX_AGE: Micros = 50 * MILLISECOND;
 
 pub struct Stream {

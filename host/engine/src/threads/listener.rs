@@ -25,6 +25,10 @@ use crate::{Directory, Intake, KeyOrder, LocalEngine, MadeKeys, Origin, Responde
 /// How long to go on emptying the sockets after being told to stop, should a flood keep them full.
 const LAST_READS: Duration = Duration::from_millis(500);
 const MOST_GATHERING: Duration = Duration::from_millis(5);
+/// After so many datagrams, more gather for longer. Each round of them finds the shard's and the
+/// output's memory gone from the cache, and a larger round shares that cost.
+const BUSY_DATAGRAMS: usize = 128;
+const MOST_BUSY_GATHERING: Duration = Duration::from_millis(10);
 
 pub struct Listener {
     pub strangers: Strangers,
@@ -58,6 +62,7 @@ struct Reader {
     shared: Arc<Shared>,
     intake: Intake,
     inbox: Inbox,
+    read_since_sleep: usize,
     floods: Floods,
     keysmith: Keysmith<KeyOrder>,
     made_keys: Receiver<MadeKeys>,
@@ -101,6 +106,7 @@ impl Listener {
             shared,
             intake,
             inbox: Inbox::default(),
+            read_since_sleep: 0,
             floods: Floods::default(),
             keysmith,
             made_keys,
@@ -134,17 +140,17 @@ impl Listener {
 
 impl Reader {
     fn run(mut self, mut waiter: Waiter) {
-        let gathering = self
-            .state
-            .sockets
-            .iter()
-            .map(|socket| socket.gathering_time(MOST_GATHERING))
-            .min()
-            .unwrap_or_default();
+        let [gathering, busy_gathering] = [MOST_GATHERING, MOST_BUSY_GATHERING].map(|most| {
+            let times = self.state.sockets.iter().map(|socket| socket.gathering_time(most));
+            times.min().unwrap_or_default()
+        });
         while !self.state.stopping.load(Relaxed) {
             match self.turn() {
                 Load::More => {}
-                Load::Some => std::thread::sleep(gathering),
+                Load::Some => {
+                    let is_busy = std::mem::take(&mut self.read_since_sleep) >= BUSY_DATAGRAMS;
+                    std::thread::sleep(if is_busy { busy_gathering } else { gathering });
+                }
                 Load::Nothing => drop(waiter.wait(None)),
             }
         }
@@ -189,12 +195,14 @@ impl Reader {
     }
 
     fn read(&mut self, sockets: &[Arc<Socket>]) -> Load {
-        let (Self { shared, intake, inbox, floods, .. }, mut load) = (self, Load::Nothing);
+        let Self { shared, intake, inbox, floods, read_since_sleep, .. } = self;
+        let mut load = Load::Nothing;
         for socket in sockets {
             let responder: Arc<dyn Responder> = socket.clone();
             load = load.max(read_socket(socket, inbox, |inbox| {
                 let (time, directory) = (shared.clock.steady(), shared.directory.read());
                 for (path, datagram) in inbox.iter() {
+                    *read_since_sleep += 1;
                     floods.note(time, path.remote.ip());
                     intake.handle_datagram(
                         Origin { time, path, responder: &responder },
