@@ -31,6 +31,12 @@ impl<K: Hash + Eq, V> Generations<K, V> {
         self.recent.get_mut(key).or_else(|| self.older.get_mut(key))
     }
 
+    /// Does not count as a use.
+    #[inline]
+    pub fn peek(&self, key: &K) -> Option<&V> {
+        self.recent.get(key).or_else(|| self.older.get(key))
+    }
+
     /// Gives the values that were put out. A generation is full at `room` entries.
     pub fn insert(&mut self, key: K, value: V, room: usize) -> Vec<V> {
         self.room = room;

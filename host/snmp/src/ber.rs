@@ -92,8 +92,13 @@ impl<'a> Reader<'a> {
         self.expect(tag::SEQUENCE).map(Self::new)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(&mut self) -> Result<i64, Malformed> {
+        // Most in a header are a version or a zero.
+        if let [tag::INTEGER, 1, byte, ref rest @ ..] = *self.0 {
+            self.0 = rest;
+            return Ok(byte.cast_signed().into());
+        }
         signed(self.expect(tag::INTEGER)?).ok_or(Malformed::Structure)
     }
 }

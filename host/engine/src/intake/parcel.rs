@@ -72,6 +72,7 @@ impl Traps {
         std::mem::replace(self, next)
     }
 
+    #[inline(always)]
     pub fn push(&mut self, arrival: Arrival, trap: &Notification<'_>) {
         let [oid, varbinds] = [&*trap.oid, trap.varbind_bytes].map(|part| {
             self.bytes.extend_from_slice(part);

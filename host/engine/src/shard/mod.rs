@@ -3,6 +3,7 @@
 //! Give a shard what has happened through the `handle_*` methods, call [`Shard::advance`], send
 //! what is in its outboxes, and call again by [`Shard::deadline`].
 
+mod address;
 mod agent;
 mod attach;
 mod copies;

@@ -179,11 +179,22 @@ pub struct TrapListener {
     pub series: TrapSeries,
 }
 
+impl TrapListener {
+    /// Whether it is for traps of this OID.
+    #[inline]
+    pub fn covers(&self, trap: &Object) -> bool {
+        self.prefix
+            .as_ref()
+            .map_or(self.spec.trap.is_none(), |prefix| prefix.contains(trap.oid.ber()))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum TrapSender {
     Agent(AgentId),
     Unlisted(IpAddr),
 }
 
-/// The series of each sender and trap OID.
-pub type TrapSeries = Generations<(TrapSender, Rc<Object>), u32>;
+/// A sender and a trap OID.
+pub type TrapKey = (TrapSender, Rc<Object>);
+pub type TrapSeries = Generations<TrapKey, u32>;

@@ -1,7 +1,6 @@
 //! From a value on the wire to the value of a record.
 
-use std::fmt::Write;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
 use trapline_mib::{Mibs, Octets, Syntax};
@@ -10,6 +9,7 @@ use trapline_model::oid::{Subtree, write_dotted};
 use trapline_model::{Oid, Value};
 use trapline_snmp::{Oddity, WireValue};
 
+use super::address::{write_ip, write_with_port};
 use super::objects::Object;
 
 #[derive(Debug, Default, PartialEq)]
@@ -138,16 +138,9 @@ impl Reader {
         reading
     }
 
-    /// As `Display` has it, which for IPv4 takes longer than the rest of a trap.
     pub fn address(&mut self, address: SocketAddr) -> &str {
         self.text.clear();
-        if address.is_ipv4() {
-            write_ip(address.ip(), &mut self.text);
-            self.text.push(':');
-            push_decimal(address.port(), &mut self.text);
-        } else {
-            let _ = write!(self.text, "{address}");
-        }
+        write_with_port(address, &mut self.text);
         &self.text
     }
 }
@@ -215,29 +208,6 @@ fn first_number(text: &str) -> Option<f64> {
         fraction.len() == 3 && whole.trim_start_matches('-') != "0"
     });
     run.replacen(',', ".", 1).parse().ok().filter(|number: &f64| !ambiguous && number.is_finite())
-}
-
-#[inline(always)]
-fn push_decimal(number: u16, text: &mut String) {
-    for unit in [10_000, 1_000, 100, 10, 1] {
-        if number >= unit || unit == 1 {
-            text.push(char::from(b'0' + (number / unit % 10) as u8));
-        }
-    }
-}
-
-fn write_ip(address: IpAddr, text: &mut String) {
-    match address {
-        IpAddr::V4(v4) => {
-            for (position, octet) in v4.octets().into_iter().enumerate() {
-                if position > 0 {
-                    text.push('.');
-                }
-                push_decimal(octet.into(), text);
-            }
-        }
-        IpAddr::V6(v6) => drop(write!(text, "{v6}")),
-    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use trapline_model::{Duty, Value};
 use trapline_snmp::{Malformed, Notification, Oddity};
 
 use super::agent::Health;
-use super::monitor::TrapSender;
+use super::monitor::{TrapKey, TrapSender};
 use super::reading::{Habits, Reading};
 use super::stream::Place;
 use super::{AgentId, Shard};
@@ -20,11 +20,19 @@ const SERIES_ROOM_PER_AGENT: usize = 4;
 
 impl Shard {
     pub fn handle_traps(&mut self, now: Now, traps: Traps) {
+        let keys = Vec::from_iter(traps.iter().map(|(arrival, trap)| self.key_of(arrival, &trap)));
+        self.warm_trap_series(keys.iter().flatten());
+        let mut keys = keys.into_iter();
         traps.for_each(|mut arrival, trap| {
+            let key = keys.next().flatten().ok_or(Malformed::TrapOid);
             self.trap_books.came_in += 1;
             let is_copy =
                 self.share.is_some() && self.copies.is_copy(now.steady, &mut arrival, &trap);
-            match if is_copy { Ok(false) } else { self.match_trap(now, &arrival, &trap) } {
+            match if is_copy {
+                Ok(false)
+            } else {
+                key.map(|key| self.match_trap(now, &arrival, &trap, &key))
+            } {
                 Ok(true) => self.trap_books.went_on += 1,
                 Ok(false) => self.trap_books.filtered += 1,
                 Err(malformed) => return self.trap_books.dropped.add(malformed.reason(), 1),
@@ -33,15 +41,26 @@ impl Shard {
         });
     }
 
+    /// None if the trap's OID cannot be read.
+    #[inline]
+    fn key_of(&mut self, arrival: &Arrival, trap: &Notification<'_>) -> Option<TrapKey> {
+        let id = arrival.agent.as_ref().and_then(|name| self.agent_ids.get(name)).copied();
+        let sender = id.map_or(TrapSender::Unlisted(arrival.source.ip()), TrapSender::Agent);
+        Some((sender, self.objects.by_ber(&trap.oid)?))
+    }
+
     /// Whether any monitor wanted it.
     fn match_trap(
         &mut self,
         now: Now,
         arrival: &Arrival,
         trap: &Notification<'_>,
-    ) -> Result<bool, Malformed> {
-        let object = self.objects.by_ber(&trap.oid).ok_or(Malformed::TrapOid)?;
-        let id = arrival.agent.as_ref().and_then(|name| self.agent_ids.get(name)).copied();
+        key @ (sender, object): &TrapKey,
+    ) -> bool {
+        let id = match *sender {
+            TrapSender::Agent(id) => Some(id),
+            TrapSender::Unlisted(_) => None,
+        };
         id.into_iter().for_each(|id| self.note_trap(now, id, trap));
         let mut wanted = false;
         for position in 0..self.trap_listeners.len() {
@@ -51,26 +70,19 @@ impl Shard {
             let selected = agent.map_or(*selection == Selection::All, |(_, agent)| {
                 selection.includes(&agent.name, &agent.config)
             });
-            let has_prefix = listener
-                .prefix
-                .as_ref()
-                .map_or(listener.spec.trap.is_none(), |prefix| prefix.contains(object.oid.ber()));
             let monitor = listener.id;
-            let Some(stream) = self.streams.get_mut(monitor).filter(|_| selected && has_prefix)
+            let Some(stream) =
+                self.streams.get_mut(monitor).filter(|_| selected && listener.covers(object))
             else {
                 continue;
             };
 
             let mut series = 0;
             if !stream.filters.is_empty() {
-                let key = (
-                    id.map_or(TrapSender::Unlisted(arrival.source.ip()), TrapSender::Agent),
-                    object.clone(),
-                );
-                series = listener.series.get_mut(&key).copied().unwrap_or_else(|| {
+                series = listener.series.get_mut(key).copied().unwrap_or_else(|| {
                     let series = stream.open_series(id, Some(object.clone()));
                     stream.retiring.extend(listener.series.insert(
-                        key,
+                        key.clone(),
                         series,
                         SERIES_ROOM + SERIES_ROOM_PER_AGENT * self.agents.len(),
                     ));
@@ -80,7 +92,7 @@ impl Shard {
             stream.push(
                 now,
                 Kind::Trap,
-                Place::new(arrival.time, agent, Some(&object), series),
+                Place::new(arrival.time, agent, Some(object), series),
                 &Reading::default(),
             );
             stream.duties.extend(arrival.duty.clone());
@@ -107,7 +119,7 @@ impl Shard {
             wanted = true;
             self.tend_stream(now, monitor);
         }
-        Ok(wanted)
+        wanted
     }
 
     /// A trap shows that a silent agent is worth polling again, but not that polls will work.

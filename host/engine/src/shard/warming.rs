@@ -1,4 +1,4 @@
-//! Brings the memory of several agents into the cache at once.
+//! Brings the memory of several agents or series into the cache at once.
 //!
 //! After a wake-up little of it is there, and serving an agent waits for one load after another.
 //! These loops do nothing else, so the loads of many agents overlap.
@@ -8,6 +8,7 @@ use std::hint::black_box;
 use smallvec::SmallVec;
 
 use super::agent::AgentState;
+use super::monitor::TrapKey;
 use super::{AgentId, Shard};
 use crate::net::BATCH;
 
@@ -16,6 +17,14 @@ type Agents<'a> = SmallVec<[&'a AgentState; BATCH]>;
 impl Shard {
     pub(super) fn warm_agents(&self, ids: impl Iterator<Item = AgentId>) {
         warm_targets(&ids.filter_map(|id| self.agents.get(id)).collect());
+    }
+
+    pub(super) fn warm_trap_series<'a>(&self, keys: impl Iterator<Item = &'a TrapKey> + Clone) {
+        for listener in &self.trap_listeners {
+            for key in keys.clone().filter(|(_, trap)| listener.covers(trap)) {
+                black_box(listener.series.peek(key));
+            }
+        }
     }
 
     /// With their agents, and what their records will say of those.
