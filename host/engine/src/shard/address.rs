@@ -52,7 +52,10 @@ pub fn write_ip(address: IpAddr, text: &mut String) {
 }
 
 pub fn write_with_port(address: SocketAddr, text: &mut String) {
-    let SocketAddr::V4(v4) = address else { return drop(write!(text, "{address}")) };
+    let SocketAddr::V4(v4) = address else {
+        let _ = write!(text, "{address}");
+        return;
+    };
     let mut digits = Digits::of(*v4.ip());
     digits.put(b':', true);
     digits.number(v4.port().into(), [10_000, 1_000, 100, 10, 1]);
