@@ -1,6 +1,7 @@
 """A large fleet with dead agents and lost packets, and then with a storm of traps too."""
 
 import time
+import zlib
 from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import median, quantiles
@@ -38,6 +39,15 @@ def ask_api(host: Host, seconds: float) -> list[float]:
     return waits
 
 
+def stagger(agent: bytes) -> float:
+    """Seconds by which an agent's window is late, up to a half.
+
+    Polls begin in groups. At the edge of a common window, one group would count for more than the
+    target allows to be lost.
+    """
+    return zlib.crc32(agent) / 2**33
+
+
 def run_once(settings: Settings, storm: bool) -> Outcome:
     live = sum(number % 100 >= DEAD_PERCENT for number in range(settings.agents))
     flags = [*simulator.V2C, f"--dead={DEAD_PERCENT}", f"--loss={LOSS_PERCENT}"]
@@ -72,7 +82,7 @@ def run_once(settings: Settings, storm: bool) -> Outcome:
         seen = watch.end(live)
         polls = written = 0
         for lines in chunks(host.records):
-            polls += sum(opens <= polled < closes for _, polled in polls_in(lines))
+            polls += sum(opens <= at - stagger(agent) < closes for agent, at in polls_in(lines))
             written += traps.count_traps(lines)
         percent = 100 * polls / (live * settings.rounds)
         return Outcome(seen, percent, api_ms, sent / seconds, written / seconds)
