@@ -29,6 +29,12 @@ groups:
         annotations:
           summary: "The output {{ $labels.output }} of {{ $labels.instance }} has used half of its spool"
 
+      - alert: TraplineBacklogOrphaned
+        expr: trapline_orphaned_records > 0
+        for: 1h
+        annotations:
+          summary: "The output {{ $labels.output }} of {{ $labels.instance }} is gone, and its records wait"
+
       - alert: TraplinePollsLate
         expr: rate(trapline_schedule_lag_seconds_bucket{le="0.1"}[5m]) / ignoring (le) rate(trapline_schedule_lag_seconds_count[5m]) < 0.95
         for: 10m

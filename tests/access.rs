@@ -45,7 +45,7 @@ fn head(host: &Host, line: &str, more: &str) -> String {
 #[test]
 fn every_route_needs_a_token_and_every_write_an_admin() {
     let host = Host::start("");
-    let reader = host.token("grafana", "read");
+    let (reader, subscriber) = (host.token("grafana", "read"), host.token("archive", "stream"));
     for (method, path) in routes(&host) {
         let status = |token| host.call(&method, &path, token, "{}").status;
         if matches!(&*path, "/healthz" | "/readyz") {
@@ -53,6 +53,7 @@ fn every_route_needs_a_token_and_every_write_an_admin() {
             continue;
         }
         assert_eq!([status(None), status(Some(&reader[1..]))], [401; 2], "{method} {path}");
+        assert_eq!(status(Some(&subscriber)), 403, "{method} {path}");
         if method != "GET" || path == "/v1/tokens" {
             assert_eq!(status(Some(&reader)), 403, "{method} {path}");
         } else if path != "/v1/tail" {
@@ -91,7 +92,7 @@ fn a_token_is_stored_as_a_hash_and_ends_with_its_tails_and_streams() {
     let flight = |call: &str| {
         Process::start(script("tests/peers/flight_peer.py").args([call, &url, &token, "live"]))
     };
-    assert!(flight("exchange").wait().refusal().contains("needs an admin token"));
+    assert!(flight("exchange").wait().refusal().contains("needs a token with the role `stream`"));
     let mut reader = flight("get");
     reader.announced("reading ", 1);
     let mut tail = Process::start(host.command(&["tail"]).env("TRAPLINE_TOKEN", &token));

@@ -133,3 +133,12 @@ fn a_write_that_fails_stops_it_and_loses_nothing() {
     assert!(host.wait_for_output("live", |_| true)["written_records"].as_u64() > Some(0));
     finish_with(&host, archive.ingest(&url, &[]), &archive, traps);
 }
+
+#[test]
+fn a_token_that_may_only_take_streams_is_enough() {
+    let (mut host, archive) = (Host::serving(LIVE), Archive::new());
+    let mut command = archive.command(&host.flight_url(), &[]);
+    let _ingest = Process::start(command.env("TRAPLINE_TOKEN", host.token("archive", "stream")));
+    host.client().trap(LINK_UP, &[]);
+    host.wait_for_output("live", |live| live["written_records"] == 1);
+}

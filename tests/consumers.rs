@@ -9,6 +9,7 @@ use crate::support::notifier::Notifier;
 use crate::support::*;
 
 mod nats;
+mod refusals;
 
 const AWKWARD: &str = "=1+1, \"é\";\tC:\\dir\\ x\r\nup value=0 1\\";
 const TRAPS: &str = "trap-monitors.all = {}\n";

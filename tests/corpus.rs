@@ -86,10 +86,13 @@ fn content_of(file: &str) -> Value {
         ["1.3.6.1.2.1.1.7.0", "integer", 5],
         ["1.3.6.1.2.1.1.2", "oid", "1.3.6.1.4.1.2.3.4.5"],
     ]);
+    let cold_start = |enterprise| {
+        let enterprise = json!(["1.3.6.1.6.3.1.1.4.3.0", "oid", enterprise]);
+        json!(["1.3.6.1.6.3.1.1.5.1", 0, [["1.3.6.1.2.1.2.1.0", "integer", 33], enterprise]])
+    };
     match file {
-        "zeek-snmpv1_trap.pcap" | "snmp-parser-v1-coldstart.bin" => {
-            json!(["1.3.6.1.6.3.1.1.5.1", 0, [["1.3.6.1.2.1.2.1.0", "integer", 33]]])
-        }
+        "zeek-snmpv1_trap.pcap" => cold_start("1.3.6.1.4.1.31337.0"),
+        "snmp-parser-v1-coldstart.bin" => cold_start("1.3.6.1.4.1.4.1.2.21"),
         "sharpsnmp-v1-0vb.bin" => json!(["1.3.0.12", 16_352, []]),
         "sharpsnmp-v1-1vb.bin" => json!([format!("{sharp}.0.12"), 16_352, [text(21, "TrapTest")]]),
         "sharpsnmp-v1-2vb.bin" => {

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::outages::wait_for_web;
 use crate::support::notifier::Notifier;
-use crate::support::receiver::{DOWN, OK, Receiver, trap_number};
+use crate::support::receiver::{DOWN, OK, Receiver, SLOW, trap_number};
 use crate::support::*;
 
 const SECRET: &str = "s3cret-bearer-token";
@@ -58,7 +58,7 @@ fn headers_and_gzip_are_sent_and_the_secret_is_shown_nowhere() {
 
 #[test]
 fn an_answer_that_may_change_keeps_the_records() {
-    for status in [0, 302, 403, 404, 408, 429, 500] {
+    for status in [0, 302, 400, 403, 404, 408, 409, 413, 422, 429, 500] {
         let receiver = Receiver::start(move |_| (status, "location: /elsewhere\r\n"));
         let _host = backlog(&receiver, "", 1);
         eventually(|| (receiver.requests(|_| ()).len() >= 2).then_some(())).unwrap();
@@ -111,21 +111,42 @@ fn a_body_that_is_too_large_is_split_and_only_the_records_to_blame_are_set_aside
 }
 
 #[test]
-fn scattered_bad_records_cost_no_good_one_and_a_run_of_them_few_requests() {
+fn bad_records_cost_no_good_one_scattered_or_in_a_run() {
     let receiver = Receiver::start(|_| DOWN);
     let _host = backlog(&receiver, "", 2001);
     let is_bad = |number: u64| number.is_multiple_of(97) || (1001..=1600).contains(&number);
     receiver.answer(move |request| {
         if request.records.iter().filter_map(trap_number).any(is_bad) { (400, "") } else { OK }
     });
-    let after_the_run = 1601..1640;
-    let accepted =
-        receiver.numbers_up_to(2001).into_iter().filter(|number| !after_the_run.contains(number));
     assert!(
-        accepted
-            .eq((1..=2001).filter(|&number| !is_bad(number) && !after_the_run.contains(&number)))
+        receiver.numbers_up_to(2001).into_iter().eq((1..=2001).filter(|&number| !is_bad(number)))
     );
-    assert!(receiver.requests(|_| ()).len() < 500);
+}
+
+#[test]
+fn a_body_that_times_out_is_made_smaller() {
+    let receiver = Receiver::start(|_| DOWN);
+    let _host = backlog(&receiver, "timeout = '300ms'", 400);
+    receiver.answer(|request| if request.records.len() > 40 { SLOW } else { OK });
+    let mut numbers = receiver.numbers_up_to(400);
+    numbers.sort();
+    numbers.dedup();
+    assert!(numbers.into_iter().eq(1..=400));
+}
+
+#[test]
+fn loopback_is_never_reached_through_a_proxy() {
+    let (receiver, proxy) =
+        (Receiver::start(|_| OK), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = format!("http://{}", proxy.local_addr().unwrap());
+    let host = Host::customized(|command| {
+        command.envs(["HTTPS_PROXY", "http_proxy", "ALL_PROXY"].map(|name| (name, &address)));
+    })
+    .with(&(receiver.output("") + "trap-monitors.all = {}"));
+    Notifier::new().traps(&host, 1..=1, |_| LINK_UP);
+    assert_eq!(receiver.numbers_up_to(1), [1]);
+    proxy.set_nonblocking(true).unwrap();
+    assert!(proxy.accept().is_err());
 }
 
 #[test]
@@ -159,10 +180,7 @@ fn faulty_keys_are_named_and_no_secret_is_echoed() {
     let host = Host::start("");
     for (keys, expected) in [
         ("type = 'http', url = 'localhost:80'", "web.url: must begin with http://"),
-        (
-            "type = 'http', url = 'http://me:hunter2@localhost'",
-            "web.url: must hold no user or password",
-        ),
+        ("type = 'http', url = 'http://me:hunter2/@localhost'", "web.url: has no valid port"),
         (
             "type = 'http', url = 'http://localhost', headers = { X-Key = \"hunter2\\r\\nHost: x\" }",
             "must be one line",

@@ -1,9 +1,13 @@
 //! MIBs from folders and uploads, and the names that they give.
 
 use std::fs;
+use std::net::UdpSocket;
 use std::path::Path;
 
 use tempfile::tempdir;
+use trapline_model::Oid;
+use trapline_snmp::ber::{self, tag};
+use trapline_snmp::{CommunityMessage, PduHeader, PduType, Varbind, Version, WireValue, oids};
 
 use crate::support::*;
 
@@ -53,6 +57,77 @@ fn an_upload_names_the_records_at_once_and_survives_a_crash() {
     host.client().trap("1.3.6.1.4.1.32473.9.0.1", &[[DIAL, "i", "90"]]);
     let trap = &host.wait_for("alarms", 1)[0];
     assert_eq!([&trap["name"], &trap["varbinds"][0]["display"]], ["labAlarm", "hot"]);
+}
+
+#[test]
+fn a_trap_is_named_and_matched_with_or_without_the_0_in_its_oid() {
+    let host = Host::start("trap-monitors.all = {}");
+    let panel = PANEL.replace(
+        "END",
+        r#"labFan NOTIFICATION-TYPE STATUS current DESCRIPTION "" ::= { lab 5 } END"#,
+    );
+    assert_eq!([put(&host, "panel", &panel).0, put(&host, "smi", SMI).0], [201; 2]);
+    host.apply("trap-monitors = { fan.trap = 'labFan', alarm.trap = 'labAlarm' }");
+    let (fan, alarm) = ("1.3.6.1.4.1.32473.9.0.5", "1.3.6.1.4.1.32473.9.1");
+    host.client().v1_trap("1.3.6.1.4.1.32473.9", "6", "5", &[[fan, "i", "1"]]);
+    host.client().trap(alarm, &[]);
+    let records = host.wait_for("all", 2);
+    assert_eq!(column(&records, "oid"), json!([fan, alarm]));
+    assert_eq!(column(&records, "name"), json!(["labFan", "labAlarm"]));
+    assert_has(&records[0]["varbinds"][0], json!({"oid": fan, "name": null}));
+    assert_eq!(column(&host.wait_for("fan", 1), "oid"), json!([fan]));
+    assert_eq!(column(&host.wait_for("alarm", 1), "oid"), json!([alarm]));
+}
+
+#[test]
+fn values_are_checked_against_their_types() {
+    let host = Host::start("trap-monitors.all = {}");
+    let peer = r#"LAB-PEER-MIB DEFINITIONS ::= BEGIN
+        labHost OBJECT-TYPE SYNTAX InetAddress MAX-ACCESS read-only STATUS current
+            DESCRIPTION "" ::= { enterprises 32473 1 }
+        labState OBJECT-TYPE SYNTAX BITS { on(0), idle(1), safe(2) } MAX-ACCESS read-only
+            STATUS current DESCRIPTION "" ::= { enterprises 32473 2 }
+        END"#;
+    assert_eq!(put(&host, "peer", peer).0, 201);
+    let cases: [(&str, u8, &[u8], Value); 5] = [
+        ("1.3.6.1.4.1.32473.1.0", tag::OCTETS, b"10.1.2.3", json!({"display": "10.1.2.3"})),
+        (
+            "1.3.6.1.4.1.32473.2.0",
+            tag::BIT_STRING,
+            &[5, 0xa0],
+            json!({"value": "a0", "display": "on safe"}),
+        ),
+        (
+            "1.3.6.1.4.1.32473.2.0",
+            tag::BIT_STRING,
+            &[5, 0xa7],
+            json!({"value": "a0", "display": "on safe"}),
+        ),
+        ("1.3.6.1.4.1.32473.2.0", 0x49, &[0xa0], json!({"value": "a0", "display": null})),
+        (
+            "1.3.6.1.2.1.25.3.5.1.2.1",
+            tag::OCTETS,
+            b"@",
+            json!({"type": "bytes", "value": "40", "display": "noPaper"}),
+        ),
+    ];
+    let mut trap = Vec::new();
+    CommunityMessage::write(&mut trap, Version::V2c, COMMUNITY.as_bytes(), |out| {
+        PduHeader::new(PduType::Trap, 1).write(out, |out| {
+            Varbind { oid: oids::SNMP_TRAP_OID, value: WireValue::Oid(&[0x2b, 9]) }.write(out);
+            for (oid, kind, content, _) in &cases {
+                ber::nested(out, tag::SEQUENCE, |out| {
+                    ber::write(out, tag::OID, oid.parse::<Oid>().unwrap().ber());
+                    ber::write(out, *kind, content);
+                });
+            }
+        });
+    });
+    UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&trap, &host.traps).unwrap();
+    let record = &host.wait_for("all", 1)[0];
+    for (position, (.., expected)) in cases.into_iter().enumerate() {
+        assert_has(&record["varbinds"][position], expected);
+    }
 }
 
 #[test]

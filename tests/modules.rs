@@ -4,6 +4,7 @@ mod containment;
 mod deploying;
 mod examples;
 mod formatters;
+mod instances;
 mod recordings;
 mod tutorial;
 

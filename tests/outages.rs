@@ -127,7 +127,7 @@ fn a_flood_keeps_what_matters_within_the_limits_and_the_books_balance() {
         .unwrap()
         .map(|file| file.unwrap().metadata().unwrap().len())
         .sum();
-    assert!(on_disk <= 128 << 10, "it has half of the limit, and took {on_disk}");
+    assert!((128 << 10..=256 << 10).contains(&on_disk), "it may borrow, and took {on_disk}");
     let dropped = web["dropped"][0]["count"].as_u64().unwrap();
     assert_eq!(web["dropped"], json!([{"priority": 1, "reason": "spool-full", "count": dropped}]));
     host.wait_until("", |alerts| {
@@ -205,7 +205,7 @@ fn a_failing_disk_and_a_torn_segment_are_reported_and_outlived() {
 }
 
 #[test]
-fn an_output_with_no_spool_waits_in_memory_and_one_that_is_deleted_takes_its_spool_along() {
+fn an_output_with_no_spool_waits_in_memory_and_keeps_what_it_has_spooled() {
     let receiver = Receiver::start(|_| DOWN);
     let (host, notifier) =
         (Host::start(&(receiver.output("spool = false, alerts = false") + ALL)), Notifier::new());
@@ -215,9 +215,7 @@ fn an_output_with_no_spool_waits_in_memory_and_one_that_is_deleted_takes_its_spo
     assert!(!spool.exists());
     host.apply(&receiver.output("alerts = false"));
     wait_until_stored(&host, 5);
-    host.cli(&["delete", "outputs", "web"]).success();
-    assert!(!spool.exists());
-    host.wait_until("", |alerts| {
-        alerts.iter().any(|alert| alert["reason"] == "output-removed" && alert["count"] == 5)
-    });
+    host.apply(&receiver.output("spool = false, alerts = false"));
+    receiver.answer(|_| OK);
+    assert!(receiver.numbers_up_to(5).into_iter().eq(1..=5));
 }

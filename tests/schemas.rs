@@ -14,8 +14,8 @@ fn schema(which: &str) -> Value {
 #[test]
 fn the_schema_has_the_very_keys_that_the_host_reads() {
     let (host, schema) = (Host::start(""), schema("config"));
-    let outputs =
-        ["stdout", "file", "http", "nats", "flight"].map(|kind| format!("type = '{kind}'"));
+    let types = schema["$defs"]["Output"]["properties"]["type"]["enum"].as_array().unwrap();
+    let outputs = Vec::from_iter(types.iter().map(|kind| format!("type = {kind}")));
     for (name, kind, variants) in [
         ("Credential", "credentials", &["version = '2c'".into(), "version = '3'".into()][..]),
         ("Agent", "agents", &[String::new()]),

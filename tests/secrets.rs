@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use crate::support::receiver::{DOWN, OK, Receiver};
 use crate::support::*;
 
 fn all_bytes_below(folder: &Path) -> Vec<u8> {
@@ -18,7 +19,7 @@ fn all_bytes_below(folder: &Path) -> Vec<u8> {
 #[test]
 fn secrets_are_not_on_disk_in_logs_or_in_replies() {
     let snmpd = Snmpd::start();
-    let mut host = Host::start(&format!(
+    let mut host = Host::with_own_cache(|_| {}).with(&format!(
         "monitors.dial = {{ get = ['{DIAL}'], on = ['start'] }}
         trap-monitors.all = {{}}
         schedules.a-name-that-is-no-secret = {{ every = '1h' }}
@@ -55,6 +56,47 @@ fn secrets_are_not_on_disk_in_logs_or_in_replies() {
     for secret in [COMMUNITY, TOKEN] {
         assert!(!seen.contains(secret), "{secret} is in {seen}");
         assert!(!stored.contains(secret), "{secret} is on disk");
+    }
+}
+
+#[test]
+fn the_secrets_of_a_url_reach_its_receiver_and_nothing_else() {
+    let (receiver, other) = (Receiver::start(|_| DOWN), Receiver::start(|_| OK));
+    let output = receiver.output("").replace("http://", "http://ops:pa%24%24word@");
+    let mut host = Host::with_own_cache(|_| {}).with(&format!("{output}trap-monitors.all = {{}}"));
+    host.client().trap(LINK_DOWN, &[]);
+    host.wait_for_output("web", |web| web["error"].is_string());
+
+    let (export, reader) = (host.cli(&["export"]).success(), host.token("noc", "read"));
+    assert!(export.contains("/in?key=********"), "{export}");
+    assert!(host.try_apply(&export).success().contains("no changes"));
+    let address = |receiver: &Receiver| receiver.output("").split('/').nth(2).unwrap().to_owned();
+    let mut seen = host.try_apply(&export.replace(&address(&receiver), &address(&other))).refusal();
+    assert!(
+        seen.contains("web.url: is masked") && seen.contains("Authorization: is masked"),
+        "{seen}"
+    );
+
+    let edited = output.replace("/in?", "/other?db=snmp&");
+    seen += &host.call("POST", "/v1/apply?dry-run=true", Some(TOKEN), &edited).body;
+    host.apply(&export.replace("/in?", "/other?db=snmp&"));
+    assert!(host.try_apply(&edited).success().contains("no changes"));
+    for path in ["/v1/config", "/v1/outputs", "/v1/outputs/web", "/v1/status", "/v1/revisions/3"] {
+        let reply = host.call("GET", path, Some(&reader), "");
+        assert_eq!(reply.status, 200, "{path}");
+        seen += &reply.body;
+    }
+    receiver.answer(|_| OK);
+    host.wait_for_output("web", |web| web["queued_records"] == 0);
+    host.stop();
+    let basic = "b3BzOnBhJCR3b3Jk";
+    let sent = receiver.requests(|(request, _)| request.headers["authorization"].clone());
+    assert_eq!(sent.last(), Some(&format!("Basic {basic}")));
+
+    seen += &(export + &host.process.stderr());
+    seen += &String::from_utf8_lossy(&all_bytes_below(&host.data_dir()));
+    for secret in ["k3y-in-query", "pa%24%24word", "pa$$word", basic] {
+        assert!(!seen.contains(secret), "{secret} is shown or on disk");
     }
 }
 

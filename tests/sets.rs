@@ -114,3 +114,42 @@ fn each_set_stands_alone_and_can_be_printed_and_edited() {
     host.cli(&["enable", "system", "--replace"]).success();
     assert_eq!(host.get("/v1/schedules/system-often")["every"], "1m");
 }
+
+#[test]
+fn a_trap_from_anywhere_in_the_tree_gives_one_record() {
+    let mut host = Host::start("");
+    host.cli(&["enable", "traps"]).success();
+    let oids = ["1.0.8802.1.1.2.0.0.1", "1.3.6.1.6.3.1.1.5.6", "1.3.6.1.4.1.32473.0.1", LINK_UP];
+    oids.iter().for_each(|oid| host.client().trap(oid, &[]));
+    host.wait_for("traps-link-up", 1);
+    host.stop();
+    let mut records = parse_lines(&host.records_text());
+    records.sort_by_key(|record| oids.iter().position(|oid| record["oid"] == *oid));
+    assert_eq!(column(&records, "oid"), json!(oids));
+}
+
+#[test]
+fn a_set_from_an_earlier_release_is_updated_but_for_what_was_edited() {
+    let host = Host::start("");
+    host.cli(&["enable", "interfaces"]).success();
+    assert_eq!(host.get("/v1/status")["outdated_sets"], json!([]));
+    let earlier = include_str!("../host/control/src/sets/superseded.toml");
+    host.apply(&earlier.replacen("priority = 4", "priority = 8", 1));
+    host.cli(&["delete", "trap-monitors", "traps-other"]).success();
+    assert_eq!(
+        host.get("/v1/status")["outdated_sets"],
+        json!([
+            {"name": "traps", "entries": ["trap-monitors.traps-other"]},
+            {"name": "interfaces", "entries": ["monitors.interfaces-traffic-32"]},
+        ])
+    );
+    assert!(host.cli(&["status"]).success().contains("out of date"));
+    assert!(host.cli(&["enable", "interfaces"]).success().contains("1 created, 1 updated"));
+    assert_eq!(host.get("/v1/monitors/interfaces-traffic")["priority"], 8);
+    assert_eq!(host.get("/v1/status")["outdated_sets"], json!([]));
+
+    // With only the first of the two updated, some ports would be in neither.
+    let (first, second) = earlier.rsplit_once("priority = 4").unwrap();
+    host.apply(&format!("{first}priority = 8{second}"));
+    assert_eq!(host.get("/v1/status")["outdated_sets"], json!([]));
+}

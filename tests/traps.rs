@@ -39,6 +39,18 @@ fn both_versions_arrive_over_both_families() {
 }
 
 #[test]
+fn a_generic_v1_trap_keeps_its_enterprise() {
+    let (host, enterprise) = (Host::start("trap-monitors.all = {}"), format!("{ENTERPRISE}.7"));
+    let oid = "1.3.6.1.6.3.1.1.4.3.0";
+    host.client().v1_trap(&enterprise, "0", "0", &[]);
+    host.client().v1_trap(&enterprise, "0", "0", &[[oid, "o", &enterprise]]);
+    for record in host.wait_for("all", 2) {
+        let [varbind] = &record["varbinds"].as_array().unwrap()[..] else { panic!("{record}") };
+        assert_has(varbind, json!({"oid": oid, "name": "snmpTrapEnterprise", "value": enterprise}));
+    }
+}
+
+#[test]
 fn each_type_keeps_its_value() {
     let host = Host::start("trap-monitors.all = {}");
     let cases = [

@@ -82,6 +82,96 @@ fn net_snmp_notifies_with_every_hash_cipher_and_level() {
     });
 }
 
+/// The engine, password and keys of RFC 3414, appendix A: for each hash, master and localised.
+const RFC_ENGINE: &str = "000000000000000000000002";
+const RFC_PASSWORD: &str = "maplesyrup";
+const RFC_KEYS: [(&str, [&str; 2]); 2] = [
+    (
+        "md5",
+        [
+            "9F AF 32 83 88 4E 92 83 4E BC 98 47 D8 ED D9 63",
+            "52:6f:5e:ed:9f:cc:e2:6f:89:64:c2:93:07:87:d8:2b",
+        ],
+    ),
+    (
+        "sha1",
+        ["9fb5cc0381497b3793528939ff788d5d79145211", "0x6695febc9288e36282235fc7151f128497b38f3f"],
+    ),
+];
+
+/// Users with that password, and credentials for them with each mix of it and its keys.
+fn users_with_keys() -> (Vec<V3User>, String) {
+    let (mut users, mut credentials) = (Vec::new(), String::new());
+    for ((hash, keys), cipher) in
+        RFC_KEYS.into_iter().flat_map(|keys| ["aes128", "aes256"].map(|cipher| (keys, cipher)))
+    {
+        let secrets = [
+            format!("password = '{RFC_PASSWORD}'"),
+            format!("key = '{}'", keys[0]),
+            format!("key = '{}'", keys[1]),
+        ];
+        for (auth, privacy) in (1..9).map(|mix| (mix / 3, mix % 3)) {
+            let name = format!("{hash}-{cipher}-{auth}{privacy}");
+            users.push(
+                V3User::new(&name, &[])
+                    .with_auth(hash, RFC_PASSWORD)
+                    .with_privacy(cipher, RFC_PASSWORD),
+            );
+            credentials += &format!(
+                "[credentials.{name}]\nversion = 3\nuser = '{name}'
+                auth = {{ protocol = '{hash}', {} }}
+                privacy = {{ protocol = '{cipher}', {} }}\n",
+                secrets[auth], secrets[privacy]
+            );
+        }
+    }
+    (users, credentials)
+}
+
+#[test]
+fn snmpd_is_polled_with_master_and_localised_keys() {
+    let (users, credentials) = users_with_keys();
+    let config: String = users.iter().map(V3User::snmpd_config).collect();
+    let snmpd =
+        Snmpd::with_config(&format!("exactEngineID 0x{RFC_ENGINE}\n{config}sysLocation rack 7"));
+    let agents = users.iter().map(|V3User { name, .. }| {
+        format!(
+            "agents.{name} = {{ address = '127.0.0.1:{}', credential = '{name}' }}\n",
+            snmpd.port
+        )
+    });
+    // snmpd says nothing to the wrong kind of privacy key, so the right kind waits for a retry.
+    let monitor = poll_once(SYS_LOCATION, "1s").replace("on =", "retries = 10, on =");
+    let host = Host::start(&(agents.collect::<String>() + &monitor + &credentials));
+    let records = host.wait_for("once", users.len());
+    assert_one_each(&records, "/agent", &users);
+    assert!(records.iter().all(|record| record["value"] == "rack 7"));
+    let shown = host.get("/v1/config").to_string() + &host.process.stderr();
+    assert!(RFC_KEYS.iter().flat_map(|(_, keys)| keys).all(|key| !shown.contains(key)));
+}
+
+#[test]
+fn net_snmp_notifies_with_master_and_localised_keys() {
+    let (users, credentials) = users_with_keys();
+    let host = Host::start(&(ALL_TRAPS.to_owned() + &credentials));
+    for user in &users {
+        let name = [[SYS_NAME, "s", &user.name]];
+        host.client().user(user).options(&["-e", RFC_ENGINE, "-Z", "1,1"]).trap(LINK_DOWN, &name);
+        // An inform's keys are localised to the host, so the sender is given those as they are.
+        let (_, [_, localised]) = RFC_KEYS[usize::from(user.name.starts_with("sha1"))];
+        let localised = localised.replace(':', "");
+        let kinds = user.name.rsplit('-').next().unwrap().chars().zip(["-3k", "-3K"]);
+        let given =
+            kinds.filter(|(kind, _)| *kind == '2').flat_map(|(_, flag)| [flag, &*localised]);
+        host.client().user(user).options(&Vec::from_iter(given)).inform(LINK_UP, &name).success();
+    }
+    let traps = |records: &[Value]| {
+        Vec::from_iter(records.iter().filter(|r| r["oid"] == LINK_DOWN).cloned())
+    };
+    let records = host.wait_until("all", |records| traps(records).len() == users.len());
+    assert_one_each(&traps(&records), "/varbinds/0/value", &users);
+}
+
 #[test]
 fn pysnmp_is_polled_with_3des_and_the_cisco_keys() {
     let users = pysnmp_users();

@@ -7,8 +7,8 @@
 use std::net::Ipv4Addr;
 use std::sync::{Arc, LazyLock};
 
+use trapline_config::{self as config, AuthProtocol, PrivacyProtocol, Secret, UserSecret};
 use trapline_fuzz::{Input, examine};
-use trapline_model::config::{self, AuthProtocol, PrivacyProtocol, Secret};
 use trapline_model::time::{Micros, SECOND};
 use trapline_snmp::oids::SNMP_TRAP_OID;
 use trapline_snmp::usm::{
@@ -45,11 +45,12 @@ static SIGNERS: LazyLock<Vec<Signer>> = LazyLock::new(|| {
         ("two", Some(Sha384), Some(Aes192)),
         ("two", Some(Sha512), Some(Aes256C)),
     ];
+    let password = |text| UserSecret::Password(Secret::new(text));
     let signers = protocols.map(|(name, auth, privacy)| {
         let user = User::new(&config::User {
             name: name.into(),
-            auth: auth.map(|hash| (hash, Secret::new("auth-password"))),
-            privacy: privacy.map(|cipher| (cipher, Secret::new("privacy-password"))),
+            auth: auth.map(|hash| (hash, password("auth-password"))),
+            privacy: privacy.map(|cipher| (cipher, password("privacy-password"))),
             context: Box::default(),
         });
         Signer { keys: ENGINES.map(|engine| user.keys_for(engine)), user: user.into() }

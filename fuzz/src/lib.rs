@@ -49,7 +49,7 @@ pub fn examine(pdu: &Pdu<'_>) {
         check_oid(&trap.oid);
         assert!(trap.claimed_origin().is_none_or(|address| !address.is_unspecified()));
         assert!(!trap.tells_of_restart() || Oid::from_ber(&trap.oid).is_some());
-        assert!(trap.varbinds().count() <= elements);
+        assert!(trap.varbinds().count() <= elements + usize::from(pdu.v1_trap.is_some()));
     }
 }
 

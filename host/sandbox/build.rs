@@ -6,10 +6,7 @@ use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // scripts/test names another folder, to try freshly built modules.
-    println!("cargo::rerun-if-env-changed=TRAPLINE_BUILTINS_DIR");
-    let committed = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../filters/dist");
-    let dist = env::var_os("TRAPLINE_BUILTINS_DIR").map_or(committed, Into::into);
+    let dist = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../../filters/dist");
     println!("cargo::rerun-if-changed={}", dist.display());
     let mut paths =
         fs::read_dir(dist)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;

@@ -10,7 +10,7 @@ pub const HAD_PREVIOUS: u8 = 2;
 pub const RESTARTED: u8 = 4;
 
 /// A value as its type code and what that type holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Parts<'a> {
     Bits(u8, u64),
     Text(u8, &'a str),

@@ -5,7 +5,9 @@ pub struct Dense<T> {
     pages: Vec<Option<Box<[T; PAGE]>>>,
 }
 
-const PAGE: usize = 256;
+/// Small, since each of thousands of uses may have only a few series. A page costs about 12 bytes
+/// beyond its states.
+const PAGE: usize = 64;
 
 #[inline(always)]
 fn place(series: u32) -> (usize, usize) {

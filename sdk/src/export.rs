@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use crate::bindings::filtering::{self, Input, Verdict};
 use crate::bindings::formatting::{self, Formatted, Ids};
 use crate::bindings::types::{Batch, Description};
-use crate::runner::{self, Runner};
-use crate::{Accepts, Filter, Formatter, Framing, Instant, formatter, log, params};
+use crate::uses::Uses;
+use crate::{Accepts, Filter, Formatter, Framing, Instant, formatter, log, params, runner};
 
 /// Makes a [`Filter`] the one that this crate's module exports, under the crate's version.
 /// Natively it exports nothing, so that the crate builds and tests as usual.
@@ -59,14 +59,14 @@ pub trait Module {
 pub struct Exported<T>(PhantomData<T>);
 
 thread_local! {
-    static FILTER: RefCell<Option<Box<dyn runner::Run>>> = const { RefCell::new(None) };
+    static USES: RefCell<Uses> = const { RefCell::new(Uses::new()) };
     static FORMATTER: RefCell<Option<Box<dyn formatter::Run>>> = const { RefCell::new(None) };
 }
 
 const UNCONFIGURED: &str = "the host calls configure first";
 
 fn with_filter<T>(call: impl FnOnce(&mut dyn runner::Run) -> T) -> T {
-    FILTER.with_borrow_mut(|filter| call(filter.as_deref_mut().expect(UNCONFIGURED)))
+    USES.with_borrow_mut(|uses| call(uses.selected().expect(UNCONFIGURED)))
 }
 
 fn with_formatter<T>(call: impl FnOnce(&mut dyn formatter::Run) -> T) -> T {
@@ -82,6 +82,9 @@ impl<F: Filter + Module> filtering::Guest for Exported<F> {
             Accepts::Traps => Some("traps-only"),
         };
         let traits = only.into_iter().chain(F::NEEDS_UPTIME.then_some("needs-uptime"));
+        let traits = traits.chain(F::COMPUTES_VALUES.then_some("computes-values"));
+        let traits = traits.chain(F::HOLDS_ONLY_WITH_TIMER.then_some("holds-only-with-timer"));
+        let traits = traits.chain(F::SHARES_INSTANCE.then_some("shares-instance"));
         Description {
             name: F::NAME.into(),
             version: F::VERSION.into(),
@@ -93,8 +96,7 @@ impl<F: Filter + Module> filtering::Guest for Exported<F> {
 
     fn configure(params: String) -> Result<(), String> {
         log::report_panics();
-        FILTER.set(Some(Box::new(Runner::<F>::new(&params)?)));
-        Ok(())
+        USES.with_borrow_mut(|uses| uses.configure::<F>(&params))
     }
 
     fn process(input: Input) -> Verdict {

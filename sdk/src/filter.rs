@@ -63,6 +63,16 @@ pub trait Filter: Sized + 'static {
     const ACCEPTS: Accepts = Accepts::All;
     /// Has the host read sysUpTime with each poll, so that [`Row::restarted`] sees restarts.
     const NEEDS_UPTIME: bool = false;
+    /// Its records carry values of its own making, such as rates. When it fails, the host then
+    /// drops the raw values, which a consumer would take for those.
+    const COMPUTES_VALUES: bool = false;
+    /// It holds rows back only while a timer is set, or never. The host then need not keep the
+    /// informs that it drops, to ask again after a crash.
+    const HOLDS_ONLY_WITH_TIMER: bool = false;
+    /// Lets the host put many uses of the filter in one instance, so that thousands of monitors can
+    /// use it. Each use still has its own `Self`, states and timers, but they share statics and the
+    /// memory limit, and a panic in one resets them all.
+    const SHARES_INSTANCE: bool = false;
     /// Whether state carries over to the next version of the module. By default it does not.
     const SNAPSHOT: Snapshot<Self::State> = Snapshot::NONE;
 

@@ -54,6 +54,16 @@ impl Number {
         exact.unwrap_or(Self::Float(n as f64))
     }
 
+    #[inline]
+    fn compare_any_types(self, other: Self) -> Option<Ordering> {
+        match (self.as_i128(), other.as_i128()) {
+            (Some(a), Some(b)) => Some(a.cmp(&b)),
+            (Some(a), None) => self.against_float(a, other.as_f64()),
+            (None, Some(b)) => other.against_float(b, self.as_f64()).map(Ordering::reverse),
+            (None, None) => self.as_f64().partial_cmp(&other.as_f64()),
+        }
+    }
+
     /// Orders `self`, which is the integer `exact`, against a float.
     fn against_float(self, exact: i128, float: f64) -> Option<Ordering> {
         // Rounding keeps order, so only a tie can be wrong; and then the float is a whole number.
@@ -81,13 +91,11 @@ impl PartialEq for Number {
 }
 
 impl PartialOrd for Number {
-    #[inline]
+    #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        match (self.as_i128(), other.as_i128()) {
-            (Some(a), Some(b)) => Some(a.cmp(&b)),
-            (Some(a), None) => self.against_float(a, other.as_f64()),
-            (None, Some(b)) => other.against_float(b, self.as_f64()).map(Ordering::reverse),
-            (None, None) => self.as_f64().partial_cmp(&other.as_f64()),
+        match (self, other) {
+            (Self::Unsigned(a), Self::Unsigned(b)) => Some(a.cmp(b)),
+            _ => self.compare_any_types(*other),
         }
     }
 }

@@ -106,6 +106,12 @@ impl From<Value<'_>> for OwnedValue {
     }
 }
 
+impl<'a> From<&'a OwnedValue> for Value<'a> {
+    fn from(kept: &'a OwnedValue) -> Self {
+        kept.get()
+    }
+}
+
 impl PartialEq<Value<'_>> for OwnedValue {
     #[inline(always)]
     fn eq(&self, value: &Value) -> bool {

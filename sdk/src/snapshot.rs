@@ -113,21 +113,27 @@ impl<S: Default> Snapshot<S> {
 
         let mut out = serde_json::to_vec(&header).ok()?;
         let header_length = out.len();
+        let mut line = Vec::new();
         for series in 0..header.series {
             if series == SAMPLE {
                 let sampled = (out.len() - header_length) as u64;
                 let rest = sampled * u64::from(header.series - SAMPLE) / u64::from(SAMPLE);
-                // The guess may be far too high, and then the vector grows as usual.
-                _ = out.try_reserve_exact((rest + rest / 4) as usize);
+                // The guess may be far too high, and then the vector grows step by step.
+                _ = out.try_reserve_exact((rest + rest / 4).try_into().unwrap_or(usize::MAX));
+            }
+            line.clear();
+            if let Some(state) = states.get(series) {
+                (codec.write)(state, &mut line)?;
+            }
+            if line == default {
+                line.clear();
+            }
+            if out.capacity() - out.len() <= line.len() {
+                // With no room there is no snapshot, which keeps the state that a panic would lose.
+                out.try_reserve_exact(line.len() + 1 + out.len() / 8).ok()?;
             }
             out.push(b'\n');
-            let start = out.len();
-            if let Some(state) = states.get(series) {
-                (codec.write)(state, &mut out)?;
-            }
-            if out[start..] == default {
-                out.truncate(start);
-            }
+            out.extend_from_slice(&line);
         }
         Some(out)
     }

@@ -21,6 +21,7 @@ struct Counter(Params);
 impl Filter for Counter {
     const NAME: &str = "counter";
     const ABOUT: &str = "";
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<i64> = Snapshot::version(1);
     type Params = Params;
     type State = i64;
@@ -228,6 +229,63 @@ fn floats_survive_a_snapshot_to_the_last_bit() {
         let carried: Number = carry(Number::Float(float), "f", 1).unwrap();
         assert_eq!(carried.as_f64().to_bits(), float.to_bits());
     }
+}
+
+#[test]
+fn a_last_value_keeps_every_type_and_its_time_apart_and_reads_as_its_parts_do() {
+    #[derive(Default, Serialize, Deserialize)]
+    struct Parts {
+        v: Option<OwnedValue>,
+        t: Instant,
+    }
+    let values = [
+        Value::Null,
+        Value::Integer(-1),
+        Value::Counter32(1),
+        Value::Counter64(1),
+        Value::Gauge32(1),
+        Value::Timeticks(1),
+        Value::Float(0.0),
+        Value::Float(-0.0),
+        Value::Boolean(true),
+        Value::String("1.2"),
+        Value::Oid("1.2"),
+        Value::Ip("1.2"),
+        Value::Bytes(b""),
+        Value::Bytes(b"\0"),
+        Value::Bytes(b"1234567"),
+        Value::Bytes(b"12345678"),
+    ];
+    let mut last = LastValue::default();
+    for (value, time) in values.into_iter().zip([START, -START, 0, -1].into_iter().cycle()) {
+        last.set_time(Instant(time));
+        assert!(last.set(value) && !last.set(value), "{value:?}");
+        assert_eq!((last.value(), last.time()), (Some(value), Instant(time)));
+        assert_eq!(last.number(), value.number());
+        let carried: LastValue =
+            carry(Parts { v: Some(value.into()), t: Instant(time) }, "f", 1).unwrap();
+        assert!(carried.holds(value) && carried.time() == Instant(time), "{value:?}");
+    }
+    last.set_time(Instant((1 << 55) - 1));
+    last.clear();
+    assert_eq!((last.value(), last.time()), (None, Instant((1 << 55) - 1)));
+}
+
+#[test]
+fn the_uses_of_one_instance_are_made_selected_and_dropped_by_number() {
+    let mut uses = uses::Uses::new();
+    let mut configure = |json| {
+        uses.configure::<Counter>(json)?;
+        Ok::<_, String>(uses.selected().is_some())
+    };
+    assert_eq!(configure(r#"[3, {"wait-for": "1s", "repeat": true}]"#), Ok(true));
+    assert_eq!(configure("[0,{}]"), Ok(true));
+    assert!(configure(r#"[1,{"repeat":3}]"#).unwrap_err().starts_with("repeat: "));
+    assert_eq!(configure("[1]"), Err("there is no use 1".into()));
+    assert_eq!(configure("[3]"), Ok(true));
+    assert_eq!(configure("[3, null]"), Ok(false));
+    assert_eq!(configure("[0]"), Ok(true));
+    assert_eq!(configure("[]"), Err(r#""" is not the number of a use"#.into()));
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::num::NonZero;
 
 use crate::Instant;
 use crate::dense::Dense;
@@ -7,12 +8,29 @@ use crate::dense::Dense;
 #[derive(Default)]
 pub struct Timers {
     queue: BTreeSet<(Instant, u32)>,
-    deadlines: Dense<Option<Instant>>,
+    deadlines: Dense<Option<Deadline>>,
+}
+
+/// An instant that takes eight bytes in an `Option`. The earliest of all counts as the next one.
+#[derive(Clone, Copy)]
+struct Deadline(NonZero<u64>);
+
+impl Deadline {
+    fn new(at: Instant) -> Self {
+        Self(NonZero::new(at.0.abs_diff(i64::MIN)).unwrap_or(NonZero::<u64>::MIN))
+    }
+
+    #[inline(always)]
+    fn get(self) -> Instant {
+        Instant(i64::MIN.wrapping_add_unsigned(self.0.get()))
+    }
 }
 
 impl Timers {
     pub fn set(&mut self, series: u32, at: Instant) {
-        match self.deadlines.slot(series).replace(at) {
+        let deadline = Deadline::new(at);
+        let at = deadline.get();
+        match self.deadlines.slot(series).replace(deadline).map(Deadline::get) {
             Some(old) if old == at => return,
             Some(old) => _ = self.queue.remove(&(old, series)),
             None => {}
@@ -22,12 +40,15 @@ impl Timers {
 
     /// Says whether the timer was set.
     pub fn cancel(&mut self, series: u32) -> bool {
-        self.deadlines.take(series).flatten().is_some_and(|at| self.queue.remove(&(at, series)))
+        self.deadlines
+            .take(series)
+            .flatten()
+            .is_some_and(|at| self.queue.remove(&(at.get(), series)))
     }
 
     #[inline(always)]
     pub fn deadline(&self, series: u32) -> Option<Instant> {
-        if self.queue.is_empty() { None } else { *self.deadlines.get(series)? }
+        if self.queue.is_empty() { None } else { self.deadlines.get(series)?.map(Deadline::get) }
     }
 
     pub fn first(&self) -> Option<(Instant, u32)> {

@@ -1,10 +1,10 @@
 use std::fmt;
 
-use crate::{Number, OwnedValue};
+use crate::Number;
 
 /// The value of a variable, a varbind or a field. Values of different types are never equal.
 ///
-/// Text is borrowed from the batch. To keep a value, turn it into an [`OwnedValue`].
+/// Text is borrowed from the batch. To keep a value, turn it into an [`OwnedValue`](crate::OwnedValue).
 ///
 /// It is displayed bare: a number in decimal, text as it is, bytes in hex, and null as nothing.
 ///
@@ -110,12 +110,6 @@ impl fmt::Display for Value<'_> {
             Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
             Self::Boolean(flag) => flag.fmt(f),
         }
-    }
-}
-
-impl<'a> From<&'a OwnedValue> for Value<'a> {
-    fn from(kept: &'a OwnedValue) -> Self {
-        kept.get()
     }
 }
 

@@ -54,6 +54,12 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
         auth: { protocol: "sha256", password: "secret-one" },
         privacy: { protocol: "aes256c", password: "secret-two" },
       },
+      keyed: {
+        version: "3",
+        user: "ops",
+        auth: { protocol: "md5", key: "0a".repeat(16) },
+        privacy: { protocol: "aes128", key: "0b".repeat(16) },
+      },
     },
     schedules: {
       ...MINUTE.schedules,

@@ -25,6 +25,10 @@ enum Kind {
     Nats,
 }
 
+fn client() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).build().new_agent()
+}
+
 impl Server {
     pub fn prometheus() -> Self {
         Self::start(Kind::Prometheus)
@@ -62,8 +66,8 @@ impl Server {
         }
     }
 
-    /// On the same port and data. `settings` go into its configuration or, for Prometheus, into
-    /// that of its web server.
+    /// On the same port and data. `settings` go into its configuration. Prometheus's are for its
+    /// web server, unless they are about `storage`.
     pub fn restart(&mut self, settings: &str) {
         self.stop();
         let process = self.kind.launch(self.folder.path(), &self.address, settings);
@@ -88,9 +92,8 @@ impl Server {
     }
 
     fn ask(&self, path: &str, form: (&str, &str)) -> Value {
-        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
         let mut reply =
-            agent.post(format!("http://{}{path}", self.address)).send_form([form]).unwrap();
+            client().post(format!("http://{}{path}", self.address)).send_form([form]).unwrap();
         reply.body_mut().read_json().unwrap()
     }
 
@@ -111,6 +114,18 @@ impl Server {
         list(&table["values"]).iter().map(|row| keys.clone().zip(list(row)).collect()).collect()
     }
 
+    pub fn write_points(&self, lines: &str) {
+        client().post(format!("http://{}/write?db=snmp", self.address)).send(lines).unwrap();
+    }
+
+    /// By InfluxDB's own count.
+    pub fn write_requests(&self) -> u64 {
+        let stats = self.ask("/query", ("q", "SHOW STATS FOR 'httpd'"));
+        let table = &stats["results"][0]["series"][0];
+        let at = table["columns"].as_array().unwrap().iter().position(|name| name == "writeReq");
+        table["values"][0][at.unwrap()].as_u64().unwrap()
+    }
+
     /// Makes the stream for `snmp.records`. A largest message of -1 is no limit.
     pub fn add_stream(&self, largest_message: i32) {
         let stream = json!({"name": "SNMP", "subjects": ["snmp.records"], "max_msg_size": largest_message, "duplicate_window": 3_600_000_000_000_u64});
@@ -129,10 +144,15 @@ impl Server {
 }
 
 impl Kind {
-    fn launch(self, folder: &Path, address: &str, settings: &str) -> Option<Process> {
+    fn launch(self, folder: &Path, address: &str, mut settings: &str) -> Option<Process> {
         let (program, arguments, config, ready) = match self {
             Self::Prometheus => {
-                fs::write(folder.join("no-targets"), "").unwrap();
+                let own = if settings.starts_with("storage") {
+                    std::mem::take(&mut settings)
+                } else {
+                    ""
+                };
+                fs::write(folder.join("no-targets"), own).unwrap();
                 let arguments = format!(
                     "--config.file=no-targets --web.config.file=config --storage.tsdb.path=data \
                     --web.enable-remote-write-receiver --web.listen-address={address}"

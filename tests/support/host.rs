@@ -1,8 +1,9 @@
 //! A running `trapline run`, on free ports and in a folder of its own.
 
-use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 
@@ -48,11 +49,20 @@ pub struct Reply {
 impl Host {
     /// With the basics and then `document` applied.
     pub fn start(document: &str) -> Self {
-        Self::customized(|_| {}).with(document)
+        let host = Self::customized(|_| {});
+        host.deploy_other_builds(document);
+        host.with(document)
     }
 
     /// With no configuration.
     pub fn customized(customize: impl FnOnce(&mut Command)) -> Self {
+        let host = Self::with_own_cache(customize);
+        host.share_compiled_modules();
+        host
+    }
+
+    /// As [`customized`](Self::customized), for a test that reads or damages all of the data folder.
+    pub fn with_own_cache(customize: impl FnOnce(&mut Command)) -> Self {
         let folder = TempDir::new().unwrap();
         let mut command = run_command(&folder.path().join("data"), "127.0.0.1:0", "127.0.0.1:0");
         customize(&mut command);
@@ -64,6 +74,25 @@ impl Host {
         self.apply(&basics());
         self.apply(document);
         self
+    }
+
+    /// Compiling its modules would be most of a test's work.
+    fn share_compiled_modules(&self) {
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled-by-hosts");
+        fs::create_dir_all(&shared).unwrap();
+        // This fails for a host that has compiled some at its start, and keeps those.
+        let _ = symlink(shared, self.data_dir().join("cache/modules"));
+    }
+
+    /// If `TRAPLINE_TEST_MODULES` names a folder, its modules take the place of the built-in ones
+    /// that the basics and `document` use.
+    fn deploy_other_builds(&self, document: &str) {
+        let Some(folder) = env::var_os("TRAPLINE_TEST_MODULES") else { return };
+        let is_used = |name: &&str| *name == "json" || document.contains(name);
+        for name in trapline_sandbox::Sandbox::builtin_names().filter(is_used) {
+            let file = Path::new(&folder).join(name).with_extension("wasm");
+            self.cli(&["module", "deploy", file.to_str().unwrap(), "--name", name]).success();
+        }
     }
 
     fn launch(command: &mut Command) -> (Process, String, String) {

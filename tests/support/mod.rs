@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 pub use host::{Host, TOKEN, run_command};
 pub use net_snmp::{Client, Snmpd};
-pub use process::{Finished, Process, finish, trapline};
+pub use process::{Finished, Process, finish, run_under, trapline};
 pub use python::{Snmpsim, pysnmp_agent, pysnmp_notify, repository, script};
 pub use serde_json::{Value, json};
 pub use users::{HASHES, V3User};

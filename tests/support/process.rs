@@ -27,6 +27,14 @@ pub fn trapline(arguments: &[&str]) -> Command {
     command
 }
 
+/// Makes a command of the binary the last arguments of `wrapper`.
+pub fn run_under(command: &mut Command, wrapper: &[&str]) {
+    let mut outer = Command::new(wrapper[0]);
+    outer.args(&wrapper[1..]).arg(command.get_program()).args(command.get_args()).env_clear();
+    outer.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));
+    *command = outer;
+}
+
 pub fn finish(command: &mut Command) -> Finished {
     Process::start(command).wait()
 }

@@ -12,6 +12,8 @@ pub type Answer = (u16, &'static str);
 
 pub const OK: Answer = (200, "");
 pub const DOWN: Answer = (503, "");
+/// No answer, until the client gives up.
+pub const SLOW: Answer = (1, "");
 
 pub struct Request {
     pub headers: HashMap<String, String>,
@@ -108,6 +110,10 @@ fn serve(stream: TcpStream, state: &Weak<Mutex<State>>) -> Option<()> {
         let mut state = state.lock().unwrap();
         let (status, more) = (state.answer)(&request);
         state.requests.push((request, status));
+        drop(state);
+        if status == SLOW.0 {
+            continue;
+        }
         let reply =
             format!("HTTP/1.1 {status} X\r\n{more}content-length: {}\r\n\r\n{echo}", echo.len());
         (&stream).write_all(Some(reply).filter(|_| status != 0)?.as_bytes()).ok()?;

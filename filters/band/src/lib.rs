@@ -49,6 +49,7 @@ impl Filter for Band {
     const NAME: &str = "band";
     const ABOUT: &str = "Drops values from min to max.";
     const ACCEPTS: Accepts = Accepts::Values;
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<Side> = Snapshot::version(1);
     type Params = Params;
     type State = Side;

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use trapline_sdk::{Kind, NamedValues, NewVarbind, Output, OwnedVarbinds, Row, Value};
 
-use crate::Aggregate;
-use crate::total::Total;
+use crate::total::{Aggregate, Total};
 
 // What a series may hold, whatever its sender sends.
 pub const MAX_VARBINDS: usize = 128;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use trapline_sdk::{Duration, Filter, Instant, Output, Row, Snapshot};
 
 use crate::held::Held;
+use crate::total::Aggregate;
 
 mod held;
 #[cfg(test)]
@@ -30,17 +31,6 @@ trapline_sdk::params! {
         Drop,
         Batch,
     }
-
-    #[derive(Clone, Copy, Default, PartialEq)]
-    enum Aggregate {
-        #[default]
-        Last,
-        First,
-        Min,
-        Max,
-        Sum,
-        Mean,
-    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -54,6 +44,8 @@ struct Window {
 impl Filter for BatchingLimit {
     const NAME: &str = "batching-limit";
     const ABOUT: &str = "Passes so many rows of a series a window, and drops or batches the rest.";
+    const HOLDS_ONLY_WITH_TIMER: bool = true;
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<Window> = Snapshot::version(1);
     type Params = Self;
     type State = Window;

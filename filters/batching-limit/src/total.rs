@@ -3,7 +3,18 @@
 use serde::{Deserialize, Serialize};
 use trapline_sdk::{Number, OwnedValue, Value};
 
-use crate::Aggregate;
+trapline_sdk::params! {
+    #[derive(Clone, Copy, Default, PartialEq)]
+    pub enum Aggregate {
+        #[default]
+        Last,
+        First,
+        Min,
+        Max,
+        Sum,
+        Mean,
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Total {

@@ -4,30 +4,33 @@ use std::borrow::Cow;
 
 use trapline_sdk::{Kind, Number, Record, Value};
 
+mod identifier;
 mod tags;
 
+pub use identifier::identifier;
 pub use tags::{TagSets, TagSyntax};
+
+/// Whether its filter failed, so that it holds what was read and not what the filter makes of that.
+#[inline]
+pub fn is_unfiltered(record: Record) -> bool {
+    record.fields().len() > 0 && record.field("unfiltered") == Some(Value::Boolean(true))
+}
 
 /// The name of a record's measurement or metric, and whether it comes from a MIB.
 pub fn series_name(record: Record<'_>) -> (Cow<'_, str>, bool) {
-    let general = match (record.kind(), record.name()) {
-        (Kind::Value, Some(name)) => return (identifier(name, "snmp_"), true),
-        (Kind::Value, None) => "snmp_value",
-        (Kind::Trap, _) => "snmp_trap",
-        (Kind::Unreachable, _) => "snmp_unreachable",
-        _ => "trapline_alert",
+    let (mut name, is_named) = match (record.kind(), record.name()) {
+        (Kind::Value, Some(name)) => (identifier(name, "snmp_"), true),
+        (Kind::Value, None) => ("snmp_value".into(), false),
+        (Kind::Unreachable, _) => ("snmp_unreachable".into(), false),
+        // A trap is an event, whose own fields say that it is unfiltered.
+        (Kind::Trap, _) => return ("snmp_trap".into(), false),
+        _ => return ("trapline_alert".into(), false),
     };
-    (general.into(), false)
-}
-
-/// Letters, digits and underscores. It gets the prefix unless it begins with a letter.
-pub fn identifier<'a>(name: &'a str, prefix: &str) -> Cow<'a, str> {
-    let begins_well = name.starts_with(|c: char| c.is_ascii_alphabetic());
-    if begins_well && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return name.into();
+    // A tag would not do: a query that does not know of it would take both series.
+    if is_unfiltered(record) {
+        name += "_unfiltered";
     }
-    let rest = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-    if begins_well { "" } else { prefix }.chars().chain(rest).collect()
+    (name, is_named)
 }
 
 /// An ASCII control character becomes its picture, such as ␊.

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use trapline_sdk::Record;
 
-use crate::identifier;
+use crate::identifier::identifier;
 
 /// Goes before the key of a label that cannot have its own.
 const PREFIX: &str = "label_";

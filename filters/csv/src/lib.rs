@@ -1,6 +1,6 @@
 //! Writes each record as one row of CSV, as RFC 4180 has it.
 
-use trapline_common::push_number;
+use trapline_common::{is_unfiltered, push_number};
 use trapline_sdk::{FormatError, Formatter, Framing, Id, Kind, Number, Record, Timestamp, Value};
 
 use crate::column::Column;
@@ -39,6 +39,8 @@ struct Csv {
     columns: Vec<Column>,
     separator: u8,
     header: Vec<u8>,
+    /// Whether a column has the field `unfiltered`.
+    shows_unfiltered: bool,
     /// The last time that was written, which many rows share.
     time: Option<(i64, [u8; 27])>,
     /// By the key of the subject: the cell of its labels, or nothing yet.
@@ -69,7 +71,10 @@ impl Formatter for Csv {
         }
         end_row(&mut header);
         let header = if params.header { header } else { Vec::new() };
-        Ok(Self { columns, separator, header, time: None, labels: Vec::new() })
+        let shows_unfiltered = [Column::Fields, Column::Field("unfiltered".into())]
+            .iter()
+            .any(|one| columns.contains(one));
+        Ok(Self { columns, separator, header, shows_unfiltered, time: None, labels: Vec::new() })
     }
 
     fn framing(&self) -> Framing {
@@ -84,6 +89,7 @@ impl Formatter for Csv {
     fn format(&mut self, record: Record, id: Id, out: &mut Vec<u8>) -> Result<(), FormatError> {
         let time = self.time_text(record.time()).ok_or("the time is not in the years 0 to 9999")?;
         let start = out.len();
+        let needs_mark = !self.shows_unfiltered && is_unfiltered(record);
         for column in &self.columns {
             let text =
                 |text: Option<&str>, out: &mut Vec<u8>| cell::text(text.unwrap_or_default(), out);
@@ -101,6 +107,7 @@ impl Formatter for Csv {
                 Column::Type => {
                     text((record.kind() == Kind::Value).then(|| record.value().type_name()), out)
                 }
+                Column::Value if needs_mark => marked(record.value(), out),
                 Column::Value => cell::value(record.value(), out),
                 Column::Display => text(record.display(), out),
                 Column::Filter => text(record.filter(), out),
@@ -116,6 +123,9 @@ impl Formatter for Csv {
                 Column::Id => cell::text(&id.to_string(), out),
                 Column::Label(key) => text(record.label(key), out),
                 Column::Field(name) => value(record.field(name), out),
+                Column::Varbind(name) if needs_mark => {
+                    marked(record.varbind(name).unwrap_or_default(), out)
+                }
                 Column::Varbind(name) => value(record.varbind(name), out),
             }
             out.push(self.separator);
@@ -145,6 +155,14 @@ fn labels<'a>(cells: &'a mut Vec<Vec<u8>>, record: Record) -> &'a [u8] {
         cell::text(&nested::labels(record), cell);
     }
     cell
+}
+
+/// So that what was read cannot pass for what the filter would have made of it.
+#[cold]
+fn marked(value: Value, out: &mut Vec<u8>) {
+    if value != Value::Null {
+        cell::text(&format!("unfiltered: {value}"), out);
+    }
 }
 
 /// In place of the last separator.

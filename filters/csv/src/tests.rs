@@ -144,3 +144,20 @@ fn bad_parameters_are_named() {
         assert!(error.contains(why), "{error}");
     }
 }
+
+#[test]
+fn an_unfiltered_value_is_marked_whatever_the_columns() {
+    let rows = |columns: &[&str]| {
+        let rows = [Input::value(9000), trap()].map(|row| row.field("unfiltered", true));
+        body(
+            json!({"columns": columns, "header": false}),
+            rows.into_iter().chain([Input::value(5)]),
+        )
+    };
+    assert_eq!(
+        rows(&["value", "varbinds.ifOperStatus"]),
+        "unfiltered: 9000,\r\n,unfiltered: 2\r\n5,\r\n"
+    );
+    assert_eq!(rows(&["value", "fields.unfiltered"]), "9000,true\r\n,true\r\n5,\r\n");
+    assert!(rows(&["value", "fields"]).starts_with(r#"9000,"{""unfiltered"":true}""#));
+}

@@ -1,7 +1,6 @@
 //! Drops a value that is close to the last one that passed.
 
-use serde::{Deserialize, Serialize};
-use trapline_sdk::{Accepts, Duration, Filter, Instant, Number, Output, OwnedValue};
+use trapline_sdk::{Accepts, Duration, Filter, LastValue, Number, Output};
 use trapline_sdk::{Row, Snapshot, Value};
 
 #[cfg(test)]
@@ -35,22 +34,15 @@ struct Deadband {
 /// Makes a percentage of up to nine decimals a whole number.
 const WHOLE: u128 = 100_000_000_000;
 
-// The names are short because a snapshot repeats them for every series.
-#[derive(Default, Serialize, Deserialize)]
-struct Series {
-    #[serde(rename = "v")]
-    passed: Option<OwnedValue>,
-    #[serde(rename = "t")]
-    passed_at: Instant,
-}
-
 impl Filter for Deadband {
     const NAME: &str = "deadband";
     const ABOUT: &str = "Drops a value that is close to the last one that passed.";
     const ACCEPTS: Accepts = Accepts::Values;
-    const SNAPSHOT: Snapshot<Series> = Snapshot::version(1);
+    const SHARES_INSTANCE: bool = true;
+    const SNAPSHOT: Snapshot<LastValue> = Snapshot::version(1);
     type Params = Params;
-    type State = Series;
+    /// The last value that passed, and when.
+    type State = LastValue;
 
     fn new(params: Params) -> Result<Self, String> {
         let (absolute, percent) =
@@ -72,32 +64,33 @@ impl Filter for Deadband {
         Err(fault.into())
     }
 
-    fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
+    fn sample(&mut self, passed: &mut LastValue, row: Row, out: &mut Output) {
         let (value, time) = (row.value(), row.steady_time());
         let Params { heartbeat, event_on_first, .. } = self.params;
-        match &series.passed {
+        match passed.value() {
             None => _ = out.pass().had_previous(false).event(event_on_first),
-            Some(passed) if self.has_moved(passed, value) => _ = out.pass().had_previous(true),
-            _ if heartbeat.is_some_and(|every| time - series.passed_at >= every) => {
+            Some(old) if self.has_moved(old, value).unwrap_or_else(|| !passed.holds(value)) => {
+                _ = out.pass().had_previous(true)
+            }
+            _ if heartbeat.is_some_and(|every| time - passed.time() >= every) => {
                 out.pass().had_previous(true).quietly().field("heartbeat", true);
             }
             _ => return,
         }
-        row.remember(&mut series.passed);
-        series.passed_at = time;
+        passed.update(*row);
+        passed.set_time(time);
     }
 }
 
 impl Deadband {
-    fn has_moved(&self, passed: &OwnedValue, value: Value) -> bool {
-        let (Some(old), Some(new)) = (passed.get().number(), value.number()) else {
-            return *passed != value;
+    /// None unless both are numbers.
+    fn has_moved(&self, old: Value, new: Value) -> Option<bool> {
+        let (old, new) = (old.number()?, new.number()?);
+        let is_far = || match (old.as_i128(), new.as_i128()) {
+            (Some(old), Some(new)) => self.integer_has_moved(old, new),
+            _ => self.float_has_moved(old.as_f64(), new.as_f64()),
         };
-        old != new
-            && match (old.as_i128(), new.as_i128()) {
-                (Some(old), Some(new)) => self.integer_has_moved(old, new),
-                _ => self.float_has_moved(old.as_f64(), new.as_f64()),
-            }
+        Some(old != new && is_far())
     }
 
     fn integer_has_moved(&self, old: i128, new: i128) -> bool {

@@ -160,3 +160,18 @@ fn a_time_that_nanoseconds_cannot_hold_is_rejected() {
     let records = harness().format([Input::value(1).time(i64::MAX), Input::alert().time(i64::MIN)]);
     assert!(records.into_iter().all(|record| record.unwrap_err().contains("years 1678 to 2261")));
 }
+
+#[test]
+fn an_unfiltered_value_is_in_a_measurement_of_its_own() {
+    let octets = Input::value(7).named("ifInOctets", "3");
+    let [raw, trap] =
+        [octets.clone(), Input::trap("1.3.9")].map(|row| row.field("unfiltered", true));
+    let body = FormatterHarness::<Influx>::new("{}").unwrap().body([raw, octets, trap]);
+    let points = str::from_utf8(&body).unwrap().lines();
+    let found =
+        points.map(|point| (point.split(',').next().unwrap(), point.contains("unfiltered=1")));
+    assert_eq!(
+        Vec::from_iter(found),
+        [("ifInOctets_unfiltered", true), ("ifInOctets", false), ("snmp_trap", true)]
+    );
+}

@@ -2,12 +2,12 @@
 
 use trapline_sdk::{FormatError, Formatter, Framing, Id, Kind, NoParams, Record, Value, Varbind};
 
-use crate::pen::{Pen, write_on};
+use crate::cursor::{Cursor, write_on};
 use crate::pieces::{Piece, Pieces};
 use crate::time::Clock;
 
+mod cursor;
 mod number;
-mod pen;
 mod pieces;
 #[cfg(test)]
 mod tests;
@@ -68,7 +68,7 @@ impl Formatter for Json {
         if parts.hundreds != Some(id.number / 100) {
             parts.start_hundred(record, id);
         }
-        let length = write_on(line, 0, |pen| parts.record(record, id, pen));
+        let length = write_on(line, 0, |cursor| parts.record(record, id, cursor));
         out.extend_from_slice(&line[..length]);
         Ok(())
     }
@@ -79,41 +79,41 @@ impl Parts {
     fn start_hundred(&mut self, record: Record, id: Id) {
         let hundreds = id.number / 100;
         if self.hundreds.replace(hundreds).is_none() {
-            self.monitor.render(|pen| pen.member(br#","monitor":"#, record.monitor()));
-            self.filter.render(|pen| pen.member(br#","filter":"#, record.filter()));
+            self.monitor.render(|cursor| cursor.member(br#","monitor":"#, record.monitor()));
+            self.filter.render(|cursor| cursor.member(br#","filter":"#, record.filter()));
         }
-        self.id_start.render(|pen| {
-            pen.member(br#","id":"#, Some(id.prefix));
+        self.id_start.render(|cursor| {
+            cursor.member(br#","id":"#, Some(id.prefix));
             // The string goes on.
-            pen.amend(pen.at - 1, b'-');
+            cursor.amend(cursor.at - 1, b'-');
             if hundreds > 0 {
-                pen.unsigned(hundreds);
+                cursor.unsigned(hundreds);
             }
         });
     }
 
     #[inline(always)]
-    fn record(&mut self, record: Record, id: Id, pen: &mut Pen) {
-        pen.put(br#"{"time":""#);
-        self.clock.write(pen);
+    fn record(&mut self, record: Record, id: Id, cursor: &mut Cursor) {
+        cursor.put(br#"{"time":""#);
+        self.clock.write(cursor);
         if record.kind() == Kind::Value && record.fields().len() == 0 {
-            pen.put(br#"Z","kind":"value""#);
-            self.origin(record, pen);
-            self.object(record, pen);
-            pen.typed_value(record.value(), record.display());
-            self.verdict(record, pen);
+            cursor.put(br#"Z","kind":"value""#);
+            self.origin(record, cursor);
+            self.object(record, cursor);
+            cursor.typed_value(record.value(), record.display());
+            self.verdict(record, cursor);
         } else {
-            pen.aside(|pen| self.any_kind(record, pen));
+            cursor.aside(|cursor| self.any_kind(record, cursor));
         }
-        self.labels.write::<64>(record.subject_key(), pen, move |pen| labels(record, pen));
-        self.id_start.write::<32>(pen);
-        pen.two_digits((id.number % 100) as u32, id.number >= 100);
-        pen.put(b"\"}\n");
+        self.labels.write::<64>(record.subject_key(), cursor, move |cursor| labels(record, cursor));
+        self.id_start.write::<32>(cursor);
+        cursor.two_digits((id.number % 100) as u32, id.number >= 100);
+        cursor.put(b"\"}\n");
     }
 
     /// All from the kind to the fields.
     #[inline(always)]
-    fn any_kind(&mut self, record: Record, pen: &mut Pen) {
+    fn any_kind(&mut self, record: Record, cursor: &mut Cursor) {
         let (mut source, mut uptime, mut has_others) = (None, None, false);
         for (name, value) in record.fields() {
             match name {
@@ -124,115 +124,115 @@ impl Parts {
         }
         let kind = record.kind();
         match kind {
-            Kind::Value => pen.put(br#"Z","kind":"value""#),
-            Kind::Trap => pen.put(br#"Z","kind":"trap""#),
-            Kind::Unreachable => pen.put(br#"Z","kind":"unreachable""#),
-            _ => pen.put(br#"Z","kind":"alert""#),
+            Kind::Value => cursor.put(br#"Z","kind":"value""#),
+            Kind::Trap => cursor.put(br#"Z","kind":"trap""#),
+            Kind::Unreachable => cursor.put(br#"Z","kind":"unreachable""#),
+            _ => cursor.put(br#"Z","kind":"alert""#),
         }
-        self.origin(record, pen);
-        field(br#","source":"#, source, pen);
-        self.object(record, pen);
-        field(br#","uptime":"#, uptime, pen);
+        self.origin(record, cursor);
+        field(br#","source":"#, source, cursor);
+        self.object(record, cursor);
+        field(br#","uptime":"#, uptime, cursor);
         match kind {
-            Kind::Value => pen.typed_value(record.value(), record.display()),
-            Kind::Trap => self.varbinds(record, pen),
+            Kind::Value => cursor.typed_value(record.value(), record.display()),
+            Kind::Trap => self.varbinds(record, cursor),
             _ => {}
         }
-        self.verdict(record, pen);
+        self.verdict(record, cursor);
         if has_others {
-            pen.aside(move |pen| other_fields(record, pen));
+            cursor.aside(move |cursor| other_fields(record, cursor));
         }
     }
 
     #[inline(always)]
-    fn origin(&mut self, record: Record, pen: &mut Pen) {
+    fn origin(&mut self, record: Record, cursor: &mut Cursor) {
         let monitor = &self.monitor;
-        self.origins.write::<64>(record.subject_key(), pen, move |pen| {
-            monitor.write::<48>(pen);
-            pen.member(br#","agent":"#, record.agent());
+        self.origins.write::<64>(record.subject_key(), cursor, move |cursor| {
+            monitor.write::<48>(cursor);
+            cursor.member(br#","agent":"#, record.agent());
         });
     }
 
     #[inline(always)]
-    fn object(&mut self, record: Record, pen: &mut Pen) {
-        self.objects.write::<96>(record.object_key(), pen, move |pen| {
-            object(record.oid(), record.name(), record.index(), pen);
+    fn object(&mut self, record: Record, cursor: &mut Cursor) {
+        self.objects.write::<96>(record.object_key(), cursor, move |cursor| {
+            object(record.oid(), record.name(), record.index(), cursor);
         });
     }
 
     /// What a filter has said of the record.
     #[inline(always)]
-    fn verdict(&mut self, record: Record, pen: &mut Pen) {
+    fn verdict(&mut self, record: Record, cursor: &mut Cursor) {
         if record.filter().is_some() {
-            self.filter.write::<32>(pen);
+            self.filter.write::<32>(cursor);
         }
         match record.had_previous() {
-            Some(true) => pen.put(br#","had_previous":true"#),
-            Some(false) => pen.put(br#","had_previous":false"#),
+            Some(true) => cursor.put(br#","had_previous":true"#),
+            Some(false) => cursor.put(br#","had_previous":false"#),
             None => {}
         }
     }
 
     #[inline(always)]
-    fn varbinds(&mut self, record: Record, pen: &mut Pen) {
-        pen.put(br#","varbinds":["#);
+    fn varbinds(&mut self, record: Record, cursor: &mut Cursor) {
+        cursor.put(br#","varbinds":["#);
         for (at, varbind) in record.varbinds().enumerate() {
-            pen.part(b",", usize::from(at > 0));
-            self.varbind(varbind, pen);
+            cursor.part(b",", usize::from(at > 0));
+            self.varbind(varbind, cursor);
         }
-        pen.put(b"]");
+        cursor.put(b"]");
     }
 
     #[inline(always)]
-    fn varbind(&mut self, varbind: Varbind, pen: &mut Pen) {
-        let start = pen.at;
-        self.objects.write::<96>(varbind.object_key(), pen, move |pen| {
+    fn varbind(&mut self, varbind: Varbind, cursor: &mut Cursor) {
+        let start = cursor.at;
+        self.objects.write::<96>(varbind.object_key(), cursor, move |cursor| {
             let oid = Some(varbind.oid()).filter(|oid| !oid.is_empty());
-            object(oid, varbind.name(), varbind.index(), pen);
+            object(oid, varbind.name(), varbind.index(), cursor);
         });
-        pen.typed_value(varbind.value(), varbind.display());
-        field(br#","raw":"#, varbind.raw().map(Value::Bytes), pen);
+        cursor.typed_value(varbind.value(), varbind.display());
+        field(br#","raw":"#, varbind.raw().map(Value::Bytes), cursor);
         // Every member begins with a comma.
-        pen.amend(start, b'{');
-        pen.put(b"}");
+        cursor.amend(start, b'{');
+        cursor.put(b"}");
     }
 }
 
-fn object(oid: Option<&str>, name: Option<&str>, index: Option<&str>, pen: &mut Pen) {
-    pen.member(br#","oid":"#, oid);
-    pen.member(br#","name":"#, name);
-    pen.member(br#","index":"#, index);
+fn object(oid: Option<&str>, name: Option<&str>, index: Option<&str>, cursor: &mut Cursor) {
+    cursor.member(br#","oid":"#, oid);
+    cursor.member(br#","name":"#, name);
+    cursor.member(br#","index":"#, index);
 }
 
 #[inline(always)]
-fn field<const N: usize>(key: &[u8; N], value: Option<Value>, pen: &mut Pen) {
+fn field<const N: usize>(key: &[u8; N], value: Option<Value>, cursor: &mut Cursor) {
     if let Some(value) = value {
-        pen.put(key);
-        pen.aside(move |pen| pen.value(value));
+        cursor.put(key);
+        cursor.aside(move |cursor| cursor.value(value));
     }
 }
 
-fn other_fields(record: Record, pen: &mut Pen) {
+fn other_fields(record: Record, cursor: &mut Cursor) {
     for (name, value) in record.fields().filter(|(name, _)| !matches!(*name, SOURCE | UPTIME)) {
-        pen.member(b",", Some(name));
-        field(b":", Some(value), pen);
+        cursor.member(b",", Some(name));
+        field(b":", Some(value), cursor);
     }
 }
 
 #[inline(always)]
-fn labels(record: Record, pen: &mut Pen) {
+fn labels(record: Record, cursor: &mut Cursor) {
     let labels = record.labels();
     if labels.len() == 0 {
         return;
     }
-    pen.put(br#","labels":"#);
-    let start = pen.at;
+    cursor.put(br#","labels":"#);
+    let start = cursor.at;
     for (key, text) in labels {
-        pen.member(b",", Some(key));
-        pen.member(b":", Some(text));
+        cursor.member(b",", Some(key));
+        cursor.member(b":", Some(text));
     }
-    pen.amend(start, b'{');
-    pen.put(b"}");
+    cursor.amend(start, b'{');
+    cursor.put(b"}");
 }
 
 trapline_sdk::export_formatter!(Json);

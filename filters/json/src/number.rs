@@ -1,6 +1,6 @@
 //! JSON's numbers, eight digits at a time.
 
-use crate::pen::Pen;
+use crate::cursor::Cursor;
 
 const EIGHT_DIGITS: u64 = 100_000_000;
 const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
@@ -16,7 +16,7 @@ pub fn eight_digits(number: u32) -> u64 {
     tens | (twos - tens * 10) << 8 | ZEROS
 }
 
-impl Pen<'_> {
+impl Cursor<'_> {
     /// A number below 10⁸.
     #[inline(always)]
     fn leading_digits(&mut self, number: u64) {
@@ -46,9 +46,9 @@ impl Pen<'_> {
         if upper < EIGHT_DIGITS {
             self.leading_digits(upper);
         } else {
-            self.aside(move |pen| {
-                pen.leading_digits(upper / EIGHT_DIGITS);
-                pen.trailing_digits(upper);
+            self.aside(move |cursor| {
+                cursor.leading_digits(upper / EIGHT_DIGITS);
+                cursor.trailing_digits(upper);
             });
         }
         self.trailing_digits(number);

@@ -1,4 +1,4 @@
-use crate::pen::{Pen, write_on};
+use crate::cursor::{Cursor, write_on};
 
 /// Text that is rendered once, and then copied.
 #[derive(Default)]
@@ -9,14 +9,14 @@ pub struct Piece {
 
 impl Piece {
     #[inline(never)]
-    pub fn render(&mut self, render: impl Fn(&mut Pen)) {
+    pub fn render(&mut self, render: impl Fn(&mut Cursor)) {
         self.length = write_on(&mut self.page, 0, render);
     }
 
     /// Up to `N` bytes are quickest.
     #[inline(always)]
-    pub fn write<const N: usize>(&self, pen: &mut Pen) {
-        copy::<N>(&self.page, 0, self.length, pen);
+    pub fn write<const N: usize>(&self, cursor: &mut Cursor) {
+        copy::<N>(&self.page, 0, self.length, cursor);
     }
 }
 
@@ -39,16 +39,21 @@ impl Pieces {
 
     /// Writes the piece, which `render` gives if the key is new. Up to `N` bytes are quickest.
     #[inline(always)]
-    pub fn write<const N: usize>(&mut self, key: usize, pen: &mut Pen, render: impl Fn(&mut Pen)) {
+    pub fn write<const N: usize>(
+        &mut self,
+        key: usize,
+        cursor: &mut Cursor,
+        render: impl Fn(&mut Cursor),
+    ) {
         let (start, length) = match self.places.get(key) {
             Some(&place) if place.1 != NOT_RENDERED.1 => place,
             _ => self.add(key, render),
         };
-        copy::<N>(&self.page, start as usize, length as usize, pen);
+        copy::<N>(&self.page, start as usize, length as usize, cursor);
     }
 
     #[inline(never)]
-    fn add(&mut self, key: usize, render: impl Fn(&mut Pen)) -> (u32, u32) {
+    fn add(&mut self, key: usize, render: impl Fn(&mut Cursor)) -> (u32, u32) {
         let start = self.end;
         self.end = write_on(&mut self.page, start, render);
         if self.places.len() <= key {
@@ -60,9 +65,9 @@ impl Pieces {
 }
 
 #[inline(always)]
-fn copy<const N: usize>(page: &[u8], start: usize, length: usize, pen: &mut Pen) {
+fn copy<const N: usize>(page: &[u8], start: usize, length: usize, cursor: &mut Cursor) {
     match page[start..].first_chunk::<N>() {
-        Some(chunk) if length <= N => pen.part(chunk, length),
-        _ => pen.aside(move |pen| pen.slice(&page[start..][..length])),
+        Some(chunk) if length <= N => cursor.part(chunk, length),
+        _ => cursor.aside(move |cursor| cursor.slice(&page[start..][..length])),
     }
 }

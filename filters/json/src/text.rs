@@ -1,8 +1,8 @@
 //! JSON's strings.
 
-use crate::pen::Pen;
+use crate::cursor::Cursor;
 
-impl Pen<'_> {
+impl Cursor<'_> {
     /// A member whose `key` includes its comma and colon, unless the text is absent.
     #[inline(always)]
     pub fn member<const N: usize>(&mut self, key: &[u8; N], text: Option<&str>) {
@@ -14,14 +14,14 @@ impl Pen<'_> {
 
     #[inline(always)]
     pub fn string(&mut self, text: &str) {
-        self.aside(move |pen| {
-            pen.put(b"\"");
-            let start = pen.at;
-            if !pen.plain(text.as_bytes()) {
-                pen.at = start;
-                pen.aside(move |pen| pen.escaped(text));
+        self.aside(move |cursor| {
+            cursor.put(b"\"");
+            let start = cursor.at;
+            if !cursor.plain(text.as_bytes()) {
+                cursor.at = start;
+                cursor.aside(move |cursor| cursor.escaped(text));
             }
-            pen.put(b"\"");
+            cursor.put(b"\"");
         });
     }
 

@@ -1,7 +1,7 @@
 use trapline_sdk::Timestamp;
 
+use crate::cursor::Cursor;
 use crate::number::eight_digits;
-use crate::pen::Pen;
 
 /// Writes times as RFC 3339 in UTC, up to the `Z`. The date is worked out once a second.
 #[derive(Default)]
@@ -36,8 +36,8 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub fn write(&self, pen: &mut Pen) {
-        pen.put(&self.date);
-        pen.part(&self.fraction.to_le_bytes(), 6);
+    pub fn write(&self, cursor: &mut Cursor) {
+        cursor.put(&self.date);
+        cursor.part(&self.fraction.to_le_bytes(), 6);
     }
 }

@@ -2,9 +2,9 @@
 
 use trapline_sdk::Value;
 
-use crate::pen::Pen;
+use crate::cursor::Cursor;
 
-impl Pen<'_> {
+impl Cursor<'_> {
     /// The members `type`, `value` and `display`.
     #[inline(always)]
     pub fn typed_value(&mut self, value: Value, display: Option<&str>) {
@@ -32,10 +32,10 @@ impl Pen<'_> {
                     n
                 }
                 _ => {
-                    self.aside(move |pen| {
-                        pen.member(br#","type":"#, Some(value.type_name()));
-                        pen.put(br#","value":"#);
-                        pen.value(value);
+                    self.aside(move |cursor| {
+                        cursor.member(br#","type":"#, Some(value.type_name()));
+                        cursor.put(br#","value":"#);
+                        cursor.value(value);
                     });
                     break 'value;
                 }

@@ -1,7 +1,8 @@
 //! Drops a value that is greater than the one before it. On sysUpTime, what is left is a reboot.
 
 use serde::{Deserialize, Serialize};
-use trapline_sdk::{Accepts, Duration, Filter, Instant, Number, Output, Row, Snapshot, Value};
+use trapline_sdk::{Accepts, Duration, Filter, Instant, LastValue, Number, Output};
+use trapline_sdk::{Row, Snapshot, Value};
 
 #[cfg(test)]
 mod tests;
@@ -23,30 +24,62 @@ struct Previous {
     at: Instant,
 }
 
-const _: () = assert!(size_of::<Option<Previous>>() <= 24);
+/// The previous number and its time.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Option<Previous>", into = "Option<Previous>")]
+struct Series(LastValue);
+
+impl Series {
+    #[inline(always)]
+    fn previous(&self) -> Option<Previous> {
+        Some(Previous { number: self.0.number()?, at: self.0.time() })
+    }
+}
+
+impl From<Series> for Option<Previous> {
+    fn from(series: Series) -> Self {
+        series.previous()
+    }
+}
+
+impl From<Option<Previous>> for Series {
+    fn from(previous: Option<Previous>) -> Self {
+        let Some(Previous { number, at }) = previous else { return Self::default() };
+        let value = match number {
+            Number::Signed(n) => Value::Integer(n),
+            Number::Unsigned(n) => Value::Counter64(n),
+            Number::Float(n) => Value::Float(n),
+        };
+        Self(LastValue::new(value, at))
+    }
+}
 
 impl Filter for Monotone {
     const NAME: &str = "monotone";
     const ABOUT: &str = "Drops a value that is greater than the one before it.";
     const ACCEPTS: Accepts = Accepts::Values;
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<Self::State> = Snapshot::version(1);
     type Params = Self;
-    type State = Option<Previous>;
+    type State = Series;
 
     fn new(params: Self) -> Result<Self, String> {
         Ok(params)
     }
 
-    fn sample(&mut self, state: &mut Option<Previous>, row: Row, out: &mut Output) {
+    fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
         let (value, at) = (row.value(), row.steady_time());
         let Some(number) = value.number() else {
             // A record from this filter reads as a reboot, and no reading is none.
             if value != Value::Null {
-                out.pass().had_previous(state.is_some()).quietly();
+                out.pass().had_previous(!series.0.is_empty()).quietly();
             }
             return;
         };
-        let Some(previous) = state.replace(Previous { number, at }) else {
+        let previous = series.previous();
+        series.0.update(*row);
+        series.0.set_time(at);
+        let Some(previous) = previous else {
             out.pass().had_previous(false).event(self.event_on_first);
             return;
         };

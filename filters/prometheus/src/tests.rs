@@ -157,3 +157,18 @@ fn a_failure_is_a_sample_with_its_reason() {
         ]
     );
 }
+
+#[test]
+fn an_unfiltered_row_is_in_a_metric_of_its_own() {
+    let rows = [octets(), Input::value(1).oid("1.3.9"), Input::failure("timeout")];
+    let rows = rows.map(|row| row.field("unfiltered", true)).into_iter().chain([octets()]);
+    assert_eq!(
+        labels("{}", rows),
+        [
+            "__name__=ifInOctets_unfiltered agent=sw1 index=3 monitor=test",
+            "__name__=snmp_value_unfiltered agent=sw1 monitor=test oid=1.3.9",
+            "__name__=snmp_unreachable_unfiltered agent=sw1 monitor=test reason=timeout",
+            "__name__=ifInOctets agent=sw1 index=3 monitor=test",
+        ]
+    );
+}

@@ -1,19 +1,28 @@
-//! Tells a counter's wrap from its reset.
+//! Tells a counter's traffic from its resets and its false readings.
 //!
-//! A wrap taken for a reset loses one rate. A reset taken for a wrap gives a spike that never was.
-//! So doubt counts as a reset.
+//! Traffic taken for a reset loses one rate. A reset or a false reading taken for traffic gives a
+//! spike that never was. So doubt gives no rate.
 
 use serde::{Deserialize, Serialize};
-use trapline_sdk::Row;
 
 const RANGE: f64 = (1u64 << 32) as f64;
 
-/// A wrap with so small an increase needs no other support: few resets come this near the top.
-const SMALL_INCREASE: f64 = RANGE / 64.0;
+/// An idle counter's wrap needs no other support with so small an increase: few resets come this near the top.
+pub const SMALL_WRAP: f64 = RANGE / 64.0;
+/// So few counts make no spike, whatever came before them.
+const FEW: f64 = 65_536.0;
 /// How many times its usual pace a counter may run, where nothing better is known.
-const BURST: f64 = 4.0;
+pub const BURST: f64 = 4.0;
+/// How far two rates may differ, as a ratio, and be those of even traffic.
+pub const EVEN: f64 = 1.5;
+/// A reading is low, as a false one is, if it is less than an increase by this factor.
+const LOW: f64 = 16.0;
 /// Sample times are not exact, and ifHighSpeed is rounded.
-const LINK_MARGIN: f64 = 1.1;
+const SPEED_MARGIN: f64 = 1.1;
+/// A pace is a mean of many samples, and so more exact than one.
+const PACE_MARGIN: f64 = 1.02;
+/// In counts a second: the octets of 10 Gbit/s, and a margin. Faster counters show it by their pace.
+const ASSUMED_SPEED: f64 = 1.375e9;
 
 /// A counter's usual rate, as counts and seconds that fade with each sample. A mean of rates would
 /// be thrown by two polls close together.
@@ -27,65 +36,99 @@ impl Pace {
     }
 
     /// Zero when there is no history.
-    fn per_second(self) -> f64 {
-        if self.1 > 0.0 { f64::from(self.0) / f64::from(self.1) } else { 0.0 }
+    pub fn per_second(self) -> f64 {
+        if self.is_known() { f64::from(self.0) / f64::from(self.1) } else { 0.0 }
+    }
+
+    fn is_known(self) -> bool {
+        self.1 > 0.0
     }
 }
 
-/// What is known of the time between two readings of a counter.
-pub struct Evidence<'a> {
-    pub row: Row<'a>,
+/// Two readings of a counter, and what is known of the time between them.
+#[derive(Clone, Copy)]
+pub struct Readings {
+    pub old: u64,
+    pub new: u64,
+    /// A Counter64 takes years to wrap on the fastest link, so only 32 bits do.
+    pub wraps: bool,
     pub seconds: f64,
     /// A cache may hand over the counts of this long in one step.
     pub cached_seconds: f64,
-    /// In counts a second.
+    /// The user's bound, in counts a second.
     pub max_rate: Option<f64>,
-    pub pace: Pace,
+    /// The device's bound, in counts a second. It may be wrong.
+    pub speed: Option<f64>,
 }
 
-impl Evidence<'_> {
-    /// A Counter64 takes years to wrap on the fastest link, so a drop is a reset.
-    pub fn increase_64(&self, old: u64, new: u64) -> Option<f64> {
-        self.within_max_rate(new.checked_sub(old)? as f64)
+impl Readings {
+    /// Whether it can have gone round so often that there is no telling how often.
+    #[inline]
+    pub fn is_too_far_apart(self, pace: Pace) -> bool {
+        self.wraps && pace.per_second() * self.seconds > RANGE
     }
 
-    pub fn increase_32(&self, old: u64, new: u64) -> Option<f64> {
-        // After so long a gap, there is no telling how often it has gone round.
-        if self.pace.per_second() * self.seconds > RANGE {
-            return None;
-        }
-        if new >= old {
-            return self.within_max_rate((new - old) as f64);
-        }
-        let increase = (new as u32).wrapping_sub(u32::try_from(old).ok()?);
-        self.within_max_rate(increase.into()).filter(|&increase| self.is_wrap(increase))
-    }
-
-    fn within_max_rate(&self, increase: f64) -> Option<f64> {
+    /// The increase if both readings are true, unless there can be none such.
+    #[inline]
+    pub fn implied(self) -> Option<f64> {
+        let increase = match self.new.checked_sub(self.old) {
+            Some(increase) => increase as f64,
+            None if self.wraps => (self.new as u32).wrapping_sub(self.old.try_into().ok()?).into(),
+            None => return None,
+        };
         self.max_rate.is_none_or(|rate| increase <= rate * self.cached_seconds).then_some(increase)
     }
 
-    #[cold]
-    fn is_wrap(&self, increase: f64) -> bool {
-        let pace = self.pace.per_second();
-        // Loopbacks and tunnels state a speed that they are then seen to exceed.
-        let link = link_octets_per_second(self.row).filter(|&link| pace <= link * LINK_MARGIN);
-        match link.map(|link| link * LINK_MARGIN * self.cached_seconds) {
-            Some(most) if increase > most => false,
-            // A faster link would let most resets through.
-            Some(most) if most < RANGE / 2.0 => true,
-            _ if self.max_rate.is_some() => true,
-            _ => increase <= SMALL_INCREASE.max(pace * BURST * self.cached_seconds),
+    #[inline]
+    pub fn is_plausible(self, increase: f64, pace: Pace) -> bool {
+        if self.is_past_speed(increase) && !self.outruns_speed(increase, pace) {
+            return false;
         }
+        if self.new < self.old {
+            return self.is_wrap(increase, pace);
+        }
+        let is_bounded = self.speed.is_some() || self.max_rate.is_some();
+        let is_ordinary = (is_bounded || increase <= ASSUMED_SPEED * self.cached_seconds)
+            // The old reading may be a false one that came first, or that passed for a wrap.
+            && increase <= self.old as f64 * LOW
+            && !(self.wraps && increase > RANGE / 2.0);
+        is_ordinary || self.keeps_pace(increase, pace)
     }
-}
 
-fn link_octets_per_second(row: Row) -> Option<f64> {
-    // Zero is an unknown speed, and the highest ifSpeed is any from there up.
-    let bits = |label, unit| {
-        let speed = row.label(label)?.parse::<u32>().ok()?;
-        (1..u32::MAX).contains(&speed).then(|| f64::from(speed) * unit)
-    };
-    row.name().filter(|name| name.ends_with("Octets"))?;
-    Some(bits("ifSpeed", 1.0).or_else(|| bits("ifHighSpeed", 1e6))? / 8.0)
+    pub fn keeps_pace(self, increase: f64, pace: Pace) -> bool {
+        increase <= FEW.max(self.usual(pace) * BURST)
+    }
+
+    #[inline]
+    pub fn is_past_speed(self, increase: f64) -> bool {
+        self.speed.is_some_and(|speed| increase > speed * SPEED_MARGIN * self.cached_seconds)
+    }
+
+    /// A true wrap seldom ends just past zero, where a reset or a false reading always does.
+    pub fn ends_low(self, increase: f64) -> bool {
+        (self.new as f64) * LOW < increase
+    }
+
+    fn usual(self, pace: Pace) -> f64 {
+        pace.per_second() * self.cached_seconds
+    }
+
+    /// Loopbacks, tunnels and aggregates state a speed that they are then seen to exceed.
+    fn outruns_speed(self, increase: f64, pace: Pace) -> bool {
+        self.speed.is_some_and(|speed| pace.per_second() > speed * PACE_MARGIN)
+            && increase <= self.usual(pace) * BURST
+    }
+
+    #[cold]
+    fn is_wrap(self, increase: f64, pace: Pace) -> bool {
+        if self.ends_low(increase) {
+            return increase <= if pace.is_known() { self.usual(pace) * EVEN } else { FEW };
+        }
+        if pace.per_second() > 0.0 {
+            return self.keeps_pace(increase, pace);
+        }
+        // A faster link would let most resets through.
+        let is_bounded = self.is_past_speed(RANGE / 2.0) || self.max_rate.is_some();
+        increase <= SMALL_WRAP || (is_bounded && !pace.is_known())
+    }
 }

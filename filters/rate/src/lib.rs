@@ -1,15 +1,21 @@
 //! Replaces each number by its change per second.
 
-use serde::{Deserialize, Serialize};
-use trapline_sdk::{Accepts, Duration, Filter, Instant, Output, OwnedValue, Row, Snapshot, Value};
+use trapline_sdk::{Accepts, Duration, Filter, Output, Row, Snapshot, Value};
 
-use crate::counter::{Evidence, Pace};
-use crate::window::{Step, Window};
+use crate::counter::Readings;
+use crate::series::Series;
+use crate::window::Step;
 
 mod counter;
+mod doubt;
+mod series;
+mod speed;
 #[cfg(test)]
 mod tests;
 mod window;
+
+/// Agents serve their uptime from a cache, or in whole seconds.
+const TICKS_CACHED_SECONDS: f64 = 3.0;
 
 trapline_sdk::params! {
     struct Rate {
@@ -27,25 +33,13 @@ fn one() -> f64 {
     1.0
 }
 
-// The names are short because a snapshot repeats them for every series.
-#[derive(Default, Serialize, Deserialize)]
-struct Series {
-    /// The latest number; null when there is no baseline.
-    #[serde(rename = "v")]
-    value: OwnedValue,
-    #[serde(rename = "t")]
-    at: Instant,
-    #[serde(rename = "p")]
-    pace: Pace,
-    #[serde(rename = "w")]
-    window: Window,
-}
-
 impl Filter for Rate {
     const NAME: &str = "rate";
     const ABOUT: &str = "Replaces each number by its change per second.";
     const ACCEPTS: Accepts = Accepts::Values;
     const NEEDS_UPTIME: bool = true;
+    const COMPUTES_VALUES: bool = true;
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<Series> = Snapshot::version(1);
     type Params = Self;
     type State = Series;
@@ -82,52 +76,58 @@ impl Filter for Rate {
 /// Only one row tells of a restart, and it may be one with no reading.
 fn forget_if_restarted(series: &mut Series, row: Row) {
     if row.restarted() {
-        series.value = OwnedValue::default();
+        series.baseline.clear();
     }
 }
 
 impl Rate {
     /// Makes the row's number the baseline, and gives the rate up to it if there is one.
     fn rate(&self, series: &mut Series, row: Row) -> Option<f64> {
-        let time = row.steady_time() - series.at;
-        if time == Duration::ZERO && series.value != Value::Null {
+        let time = row.steady_time() - series.baseline.time();
+        if time == Duration::ZERO && !series.baseline.is_empty() {
             return None;
         }
         let change = self.change(series, row, time).filter(|change| change.is_finite());
-        (series.value, series.at) = (row.value().into(), row.steady_time());
+        series.baseline.update(*row);
+        series.baseline.set_time(row.steady_time());
         let Some(change) = change else {
-            (series.pace, series.window) = Default::default();
+            series.clear_window();
             return None;
         };
         let mut step = Step { change, seconds: time.as_secs_f64() };
         if let Some(length) = self.window {
-            step = series.window.slide(step, length.as_secs_f64())?;
+            step = series.window().slide(step, length.as_secs_f64())?;
         }
         Some(step.change * self.scale / step.seconds).filter(|rate| rate.is_finite())
     }
 
     /// How far the value has moved since the baseline, unless there is a break between the two.
     fn change(&self, series: &mut Series, row: Row, time: Duration) -> Option<f64> {
-        let evidence = Evidence {
-            row,
-            seconds: time.as_secs_f64(),
-            cached_seconds: time.max(self.window.unwrap_or_default()).as_secs_f64(),
-            max_rate: self.max_rate.map(|rate| rate / self.scale),
-            pace: series.pace,
-        };
-        match (series.value.get(), row.value()) {
-            (Value::Counter64(old), Value::Counter64(new)) => evidence.increase_64(old, new),
-            (Value::Counter32(old), Value::Counter32(new))
-            | (Value::Timeticks(old), Value::Timeticks(new)) => {
-                let increase = evidence.increase_32(old, new)?;
-                series.pace.add(increase, evidence.seconds);
-                Some(increase)
+        let baseline = series.baseline.value().unwrap_or_default();
+        let (old, new, wraps, cached) = match (baseline, row.value()) {
+            (Value::Counter64(old), Value::Counter64(new)) => (old, new, false, 0.0),
+            (Value::Counter32(old), Value::Counter32(new)) => (old, new, true, 0.0),
+            (Value::Timeticks(old), Value::Timeticks(new)) => {
+                (old, new, true, TICKS_CACHED_SECONDS)
             }
             (old, new) if old.type_name() == new.type_name() => {
-                Some((new.number()? - old.number()?).as_f64())
+                return Some((new.number()? - old.number()?).as_f64());
             }
-            _ => None,
-        }
+            _ => {
+                series.forget_counter();
+                return None;
+            }
+        };
+        let readings = Readings {
+            old,
+            new,
+            wraps,
+            seconds: time.as_secs_f64(),
+            cached_seconds: time.max(self.window.unwrap_or_default()).as_secs_f64() + cached,
+            max_rate: self.max_rate.map(|rate| rate / self.scale),
+            speed: series.speed.of(row),
+        };
+        series.increase(readings)
     }
 }
 

@@ -1,5 +1,6 @@
 use trapline_sdk::Value::{self, Counter32, Counter64, Float, Gauge32, Integer, Null, Timeticks};
 use trapline_sdk::testing::{FilterHarness, Input};
+use trapline_sdk::{Filter, Instant, NoParams, Output, OwnedValue, Row, Snapshot};
 
 use crate::Rate;
 use crate::window::{PARTS, Step, Window};
@@ -113,7 +114,7 @@ fn with_no_bound_a_wrap_must_be_small_or_in_keeping_with_the_pace() {
 #[test]
 fn max_rate_is_in_scaled_units_and_bounds_wraps_and_jumps() {
     let params = r#"{"scale": 8, "max-rate": 8e8}"#;
-    assert_eq!(rates(params, of(Counter32, [WRAP - 1_000_000_000, 0])), [Some(8e8)]);
+    assert_eq!(rates(params, of(Counter32, [WRAP - 500_000_000, 500_000_000])), [Some(8e8)]);
     assert_eq!(rates(params, of(Counter32, [WRAP - 1_000_000_000, 1, 11])), [None, Some(8.0)]);
     let glitch = of(Counter64, [9 << 40, 0, 9 << 40, (9 << 40) + 10]);
     assert_eq!(rates(params, glitch), [None, None, Some(8.0)]);
@@ -121,8 +122,8 @@ fn max_rate_is_in_scaled_units_and_bounds_wraps_and_jumps() {
 
 #[test]
 fn the_link_speed_bounds_the_wrap_of_an_octet_counter() {
-    let wrap = |name, labels: &[_], increase| {
-        rates("{}", on_link(name, labels, [WRAP - increase, 0]))[0].is_some()
+    let wrap = |name, labels: &[_], increase: u64| {
+        rates("{}", on_link(name, labels, [WRAP - increase / 2, increase / 2]))[0].is_some()
     };
     for labels in [
         &[("ifSpeed", "100000000")][..],
@@ -142,15 +143,15 @@ fn the_link_speed_bounds_the_wrap_of_an_octet_counter() {
 }
 
 #[test]
-fn a_speed_that_the_link_exceeds_is_not_believed() {
-    let readings = [WRAP - 1_500_000_000, WRAP - 500_000_000, 500_000_000];
+fn a_speed_that_the_link_steadily_exceeds_is_not_believed() {
+    let readings = [1, 2, 3, 4, 5, 6].map(|poll| poll * 1_000_000_000 % WRAP);
     let loopback = on_link("ifInOctets", &[("ifSpeed", "10000000")], readings);
-    assert_eq!(rates("{}", loopback), [Some(1e8), Some(1e8)]);
+    assert_eq!(rates("{}", loopback), [None, None, Some(1e8), Some(1e8), Some(1e8)]);
 }
 
 #[test]
 fn a_gap_that_may_hide_whole_turns_gives_no_rate() {
-    let rows = of(Counter32, [0, 1_000_000_000, 2_000_000_000, 3_000_000_000]);
+    let rows = of(Counter32, [1_000_000_000, 2_000_000_000, 3_000_000_000, 4_000_000_000]);
     let rows = ["0s", "10s", "1m", "10s"].into_iter().zip(rows);
     assert_eq!(rates_at("{}", rows), [None, Some(1e8), None, Some(1e8)]);
 }
@@ -190,4 +191,194 @@ fn parameters_that_make_no_sense_are_refused() {
     ] {
         assert!(FilterHarness::<Rate>::new(params).err().unwrap().starts_with(error), "{params}");
     }
+}
+
+type Kind = fn(u64) -> Value<'static>;
+
+/// Each with a reading that is high for it.
+const KINDS: [(Kind, u64); 3] =
+    [(Counter64, 9_000_000_000_000), (Counter32, 4_000_000_000), (Timeticks, 4_000_000_000)];
+const TRUE: Option<f64> = Some(100.0);
+
+#[test]
+fn a_drop_and_its_rebound_give_no_rate() {
+    for (kind, high) in KINDS {
+        for low in [0, 5, 1_000_000, high / 2, high + 999] {
+            let once = of(kind, [high, high + 1000, low, high + 3000, high + 4000]);
+            assert_eq!(rates("{}", once), [TRUE, None, None, TRUE], "{low}");
+            let thrice = of(kind, [high, high + 1000, low, low, low, high + 5000, high + 6000]);
+            assert_eq!(rates("{}", thrice), [TRUE, None, None, None, None, TRUE], "{low}");
+        }
+        let by_steps = [high, high + 1000, 0, high / 3, high - 900_000, high + 5000, high + 6000];
+        assert_eq!(rates("{}", of(kind, by_steps)), [TRUE, None, None, None, None, TRUE]);
+    }
+}
+
+#[test]
+fn a_zero_near_the_top_is_not_taken_for_a_wrap() {
+    for high in [WRAP - 10_000, WRAP - 50_000_000, WRAP - 120_000_000] {
+        let readings = [high, high + 1000, 0, high + 3000, high + 4000];
+        let rows = on_link("ifInOctets", &[("ifSpeed", "100000000")], readings);
+        assert_eq!(rates("{}", rows), [TRUE, None, None, TRUE]);
+    }
+    let rows = on_link("ifInOctets", &[("ifSpeed", "100000000")], [WRAP - 120_000_000, 0]);
+    assert_eq!(rates("{}", rows), [None]);
+}
+
+#[test]
+fn a_first_reading_that_is_low_is_no_baseline() {
+    for (kind, high) in KINDS {
+        for (low, high) in [(0, high), (7, high), (0, 1_000_000)] {
+            assert_eq!(rates("{}", of(kind, [low, high, high + 1000])), [None, TRUE]);
+        }
+        let [first, zero, back, next] = of(kind, [high, 0, high + 2000, high + 3000]);
+        assert_eq!(rates("{}", [first, zero.restarted(), back, next]), [None, None, TRUE]);
+    }
+    assert_eq!(rates("{}", of(Timeticks, [0, 30_000, 31_000])), [None, TRUE]);
+}
+
+#[test]
+fn rates_come_again_after_a_reset() {
+    for (kind, high) in KINDS {
+        let busy = of(kind, [high, high + 1000, 0, 1000, 2000]);
+        assert_eq!(rates("{}", busy), [TRUE, None, TRUE, TRUE]);
+        let idle = of(kind, [high, high + 1000, 0, 0, 0, 0, 0]);
+        assert_eq!(rates("{}", idle), [TRUE, None, None, None, None, Some(0.0)]);
+        let busier = of(kind, [high, high + 1000, 0, 9_000_000, 18_000_000, 27_000_000]);
+        assert_eq!(rates("{}", busier), [TRUE, None, None, None, Some(9e5)]);
+    }
+}
+
+#[test]
+fn a_rise_past_the_links_speed_gives_no_rate() {
+    let rise = |name, labels: &[(&str, &str)], increase: u64| {
+        let high = 9_000_000_000_000;
+        let rows =
+            of(Counter64, [high, high + 1000, high + 1000 + increase, high + 2000 + increase]);
+        let label = |row: Input, &(key, value): &(&str, &str)| row.label(key, value);
+        let rates = rates("{}", rows.map(|row| labels.iter().fold(row.named(name, "3"), label)));
+        assert_eq!((rates[0], rates[2]), (TRUE, TRUE));
+        rates[1].is_some()
+    };
+    for (name, labels, most) in [
+        ("ifHCInOctets", &[("ifSpeed", "100000000")][..], 125_000_000),
+        ("ifHCInOctets", &[("ifHighSpeed", "100000"), ("ifSpeed", "4294967295")], 125_000_000_000),
+        ("ifHCInOctets", &[("ifHighSpeed", "10000"), ("ifSpeed", "1410065408")], 12_500_000_000),
+        ("ifHCInUcastPkts", &[("ifHighSpeed", "1000")], 19_000_000),
+        ("ifHCInOctets", &[("ifSpeed", "4294967295")], 12_500_000_000),
+        ("ifHCInOctets", &[], 12_500_000_000),
+    ] {
+        assert!(rise(name, labels, most), "{name} {labels:?}");
+        assert!(!rise(name, labels, most + most / 5), "{name} {labels:?}");
+    }
+    let all_ones = of(Counter64, [5000, 6000, u64::MAX, 8000, 9000]);
+    assert_eq!(rates("{}", all_ones), [TRUE, None, None, TRUE]);
+}
+
+/// As [`rates`], and much quicker.
+fn rates_unswapped(rows: impl Iterator<Item = Input>) -> Vec<Option<f64>> {
+    let mut filter = FilterHarness::<Rate>::new("{}").unwrap();
+    let rate = |row| {
+        filter.advance("10s");
+        filter.feed([row]).pop()?.value.get().as_f64()
+    };
+    Vec::from_iter(rows.map(rate)).split_off(1)
+}
+
+#[test]
+fn steady_traffic_of_any_size_soon_has_all_of_its_rates() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for case in 0..600 {
+        let (kind, range, most) =
+            [(KINDS[0].0, 1 << 60, 1 << 42), (KINDS[1].0, WRAP, WRAP - WRAP / 8)][case % 2];
+        let step = (random.u64(..most) >> random.choice([0, 0, 4, 16]).unwrap()) + 1;
+        let speed = random.choice(["0", "64000", "10000000", "1000000000"]).unwrap();
+        let mut count = random.u64(..range) * random.u64(..2);
+        let steps: Vec<_> = (0..30).map(|_| step + random.u64(..=step / 10)).collect();
+        let rows = steps.iter().map(|step| {
+            count += step;
+            Input::value(kind(count % range)).named("ifInOctets", "3").label("ifSpeed", speed)
+        });
+        let rates = rates_unswapped(rows);
+        let truth = steps[1..].iter().map(|&step| step as f64 / 10.0);
+        assert!(rates.iter().zip(truth).all(|(rate, truth)| rate.is_none_or(|rate| rate == truth)));
+        // Traffic that wraps every few polls looks like drops and rebounds, until its pace is known.
+        let allowed = if range == WRAP && step > WRAP / 8 { 15 } else { 6 };
+        let lost = rates.iter().filter(|rate| rate.is_none()).count();
+        assert!(lost <= allowed, "{step} at {speed}: {rates:?}");
+    }
+}
+
+#[test]
+fn no_mix_of_false_readings_and_resets_makes_a_spike() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for case in 0..900 {
+        let (kind, range) = (KINDS[case % 3].0, if case % 3 == 0 { 1 << 60 } else { WRAP });
+        let step = if case % 3 == 2 { 1000 } else { random.u64(100_000..10_000_000) };
+        let speed = random.choice(["0", "100000000", "4294967295"]).unwrap();
+        let mut count = random.u64(range / 64..range);
+        // Each reading, and whether its rate is due.
+        let mut polls = Vec::new();
+        for _ in 0..4 {
+            let (length, low) = (random.usize(1..12), random.choice([0, 1, 900]).unwrap());
+            match random.u8(..4) {
+                // Just below the top, a reset gives the same readings as a wrap.
+                0 if !polls.is_empty() && count % range < range - 4 * step => count = 0,
+                1 => (0..length).for_each(|poll| {
+                    count += step;
+                    polls.push((if poll % 2 == 0 { low } else { count % range }, false));
+                }),
+                _ => (0..length).for_each(|_| {
+                    count += step;
+                    polls.push((low, false));
+                }),
+            }
+            for poll in 0..10 {
+                count += step;
+                polls.push((count % range, poll > 2));
+            }
+        }
+        let row = |&(n, _): &(u64, bool)| {
+            Input::value(kind(n)).named("ifInOctets", "3").label("ifSpeed", speed)
+        };
+        let (rates, truth) = (rates_unswapped(polls.iter().map(row)), step as f64 / 10.0);
+        assert!(rates.iter().flatten().all(|&rate| rate <= truth * 1.5), "{polls:?} {rates:?}");
+        let due = rates.iter().zip(&polls[1..]).filter(|(_, (_, is_due))| *is_due);
+        // A counter that was reset loses one more where it passes the reading that it dropped from.
+        let lost = due.filter(|(rate, _)| **rate != Some(truth)).count();
+        assert!(lost <= 2, "{polls:?} {rates:?}");
+    }
+}
+
+#[test]
+fn a_snapshot_with_no_speed_and_no_doubt_is_restored() {
+    #[derive(Default, serde::Serialize, serde::Deserialize)]
+    struct Bare {
+        v: OwnedValue,
+        t: Instant,
+        p: (f32, f32),
+        w: [Step; 0],
+    }
+    struct Keeper;
+    impl Filter for Keeper {
+        const NAME: &str = "rate";
+        const ABOUT: &str = "Keeps a baseline.";
+        const SNAPSHOT: Snapshot<Bare> = Snapshot::version(1);
+        type Params = NoParams;
+        type State = Bare;
+
+        fn new(_: NoParams) -> Result<Self, String> {
+            Ok(Self)
+        }
+
+        fn sample(&mut self, state: &mut Bare, row: Row, _: &mut Output) {
+            (state.v, state.t) = (row.value().into(), row.steady_time());
+        }
+    }
+    let [first, second] = of(Counter64, [5000, 6000]);
+    let mut keeper = FilterHarness::<Keeper>::new("{}").unwrap();
+    keeper.feed([first]);
+    let mut filter = keeper.swap::<Rate>("{}").unwrap();
+    filter.advance("10s");
+    assert_eq!(filter.feed([second])[0].value, Float(100.0));
 }

@@ -26,6 +26,7 @@ impl Filter for Reachable {
     const NAME: &str = "reachable";
     const ABOUT: &str = "Drops every value, and reports what could not be polled.";
     const ACCEPTS: Accepts = Accepts::Values;
+    const SHARES_INSTANCE: bool = true;
     const SNAPSHOT: Snapshot<Reason> = Snapshot::version(1);
     type Params = Self;
     type State = Reason;

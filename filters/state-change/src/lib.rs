@@ -2,8 +2,7 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use serde::{Deserialize, Serialize};
-use trapline_sdk::{Duration, Filter, Instant, Output, OwnedValue, Row, Snapshot, Value};
+use trapline_sdk::{Duration, Filter, LastValue, Output, Row, Snapshot, Value};
 
 #[cfg(test)]
 mod tests;
@@ -28,43 +27,30 @@ pub(crate) struct StateChange {
     varbinds: Vec<u8>,
 }
 
-// The names are short because a snapshot repeats them for every series.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Series {
-    #[serde(rename = "v")]
-    previous: Option<OwnedValue>,
-    /// Kept only when there is a heartbeat.
-    #[serde(rename = "t")]
-    passed_at: Instant,
-}
-
-#[cfg(target_arch = "wasm32")]
-const _: () = assert!(size_of::<Series>() <= 24);
-
 /// Past this many bytes, a trap's varbinds are kept as a hash, so that no sender can fill memory.
 const VARBIND_BYTES: usize = 512;
 
 impl Params {
-    /// `remember` keeps the row's value, and says whether it is new.
+    /// `remember` keeps the row's value, and says whether it is new. The time of `last` is when a
+    /// row last passed, and is kept only when there is a heartbeat.
     #[inline(always)]
     fn judge(
         &self,
-        series: &mut Series,
+        last: &mut LastValue,
         row: Row,
         out: &mut Output,
-        remember: impl FnOnce(&mut Option<OwnedValue>) -> bool,
+        remember: impl FnOnce(&mut LastValue) -> bool,
     ) {
-        let had_previous = series.previous.is_some();
-        if remember(&mut series.previous) {
+        let had_previous = !last.is_empty();
+        if remember(last) {
             out.pass().had_previous(had_previous).event(had_previous || self.event_on_first);
-        } else if self.heartbeat.is_some_and(|every| row.steady_time() - series.passed_at >= every)
-        {
+        } else if self.heartbeat.is_some_and(|every| row.steady_time() - last.time() >= every) {
             out.pass().had_previous(true).quietly().field("heartbeat", true);
         } else {
             return;
         }
         if self.heartbeat.is_some() {
-            series.passed_at = row.steady_time();
+            last.set_time(row.steady_time());
         }
     }
 }
@@ -72,9 +58,11 @@ impl Params {
 impl Filter for StateChange {
     const NAME: &str = "state-change";
     const ABOUT: &str = "Drops a value that equals the one before it.";
-    const SNAPSHOT: Snapshot<Series> = Snapshot::version(1);
+    const HOLDS_ONLY_WITH_TIMER: bool = true;
+    const SHARES_INSTANCE: bool = true;
+    const SNAPSHOT: Snapshot<LastValue> = Snapshot::version(1);
     type Params = Params;
-    type State = Series;
+    type State = LastValue;
 
     fn new(params: Params) -> Result<Self, String> {
         if params.heartbeat == Some(Duration::ZERO) {
@@ -84,20 +72,14 @@ impl Filter for StateChange {
     }
 
     #[inline(always)]
-    fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
-        self.params.judge(series, row, out, |previous| row.remember(previous));
+    fn sample(&mut self, last: &mut LastValue, row: Row, out: &mut Output) {
+        self.params.judge(last, row, out, |last| last.update(*row));
     }
 
-    fn trap(&mut self, series: &mut Series, row: Row, out: &mut Output) {
+    fn trap(&mut self, last: &mut LastValue, row: Row, out: &mut Output) {
         flatten_varbinds(row, &mut self.varbinds);
         let value = Value::Bytes(&self.varbinds);
-        self.params.judge(series, row, out, |previous| {
-            let is_new = previous.as_ref().is_none_or(|previous| *previous != value);
-            if is_new {
-                *previous = Some(value.into());
-            }
-            is_new
-        });
+        self.params.judge(last, row, out, |last| last.set(value));
     }
 }
 

@@ -1,17 +1,16 @@
-//! The HTTP API, the console, and the control plane behind them.
-//!
-//! [`Control`] takes a change from a document to the store, the outputs and the engine, and knows
-//! nothing of HTTP. [`serve`] puts it on the network.
+//! The HTTP API and the console. [`serve`] puts a running host on the network, and [`Client`] calls
+//! one, with the types that the server uses.
 
-mod access;
-mod control;
+mod client;
 mod http;
-mod inventory;
+mod messages;
 mod metrics;
 
-pub use access::{Caller, Role};
-pub use control::{
-    Applied, ApplyError, ApplyOptions, Checker, Control, Parts, Status, TailError, look_up,
+pub use client::{
+    Activity, Client, ClientError, ClientSettings, EntryKeys, ModuleLimits, Records, Reply,
+    console_link,
 };
-pub use http::{MAX_BODY_BYTES, PASSPHRASE_HEADER, openapi, serve};
-pub use inventory::Inventory;
+pub use http::{openapi, serve};
+pub use messages::{
+    List, MAX_BODY_BYTES, MibFiles, NamedEntry, NewToken, ProblemDocument, RemovedModule,
+};

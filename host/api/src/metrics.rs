@@ -2,12 +2,10 @@
 
 use std::fmt::{Display, Write};
 
+use trapline_control::{ModuleStatus, Status};
 use trapline_delivery::OutputStatus;
 use trapline_engine::Distribution;
 use trapline_model::ledger::{Reasons, Stage};
-
-use crate::Status;
-use crate::control::ModuleStatus;
 
 pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -81,8 +79,11 @@ const STAGES: [Figure<Stage>; 6] = [
     ("stage_added_total", "Records that it made itself.", |stage| stage.added as f64),
     ("stage_queued", "What waits in it.", |stage| stage.queued as f64),
 ];
-const OUTPUTS: [Figure<OutputStatus>; 10] = [
+const OUTPUTS: [Figure<OutputStatus>; 11] = [
     ("output_queued_records", "Records that wait.", |output| output.queued_records as f64),
+    ("output_rejected_records", "Records that were set aside.", |output| {
+        output.rejected_records as f64
+    }),
     ("output_memory_bytes", "The backlog in memory.", |output| output.memory_bytes as f64),
     ("output_spool_bytes", "The backlog on disk.", |output| output.spool_bytes as f64),
     ("output_limit_bytes", "From where records are dropped.", |output| output.limit_bytes as f64),
@@ -110,7 +111,7 @@ const MODULES: [Figure<ModuleStatus>; 5] = [
 /// Takes the counts since the start, which no reset touches.
 pub(crate) fn render(status: &Status, cluster: &trapline_cluster::Status) -> String {
     let mut page = Page::default();
-    page.family("build_info", "Always 1.").by("version", [(status.version, 1)]);
+    page.family("build_info", "Always 1.").by("version", [(&status.version, 1)]);
     page.family("uptime_seconds", "Time since the start.").value(status.uptime_seconds);
     page.family("config_revision", "The revision in force.").value(status.revision);
     page.family("config_entries", "Entries of the configuration.")
@@ -133,6 +134,9 @@ pub(crate) fn render(status: &Status, cluster: &trapline_cluster::Status) -> Str
     for (name, help, value) in OUTPUTS {
         page.family(name, help).by("output", outputs.iter().map(|one| (&one.name, value(one))));
     }
+    let orphans = status.delivery.orphans.iter();
+    page.family("orphaned_records", "Records whose output is gone.")
+        .by("output", orphans.map(|one| (&one.name, one.queued_records + one.rejected_records)));
     page.family("stream_readers", "Live readers of a stream.")
         .by("output", streams.iter().map(|one| (&one.name, one.readers)));
     page.family("stream_sent_bytes_total", "Bytes sent to them.")

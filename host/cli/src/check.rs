@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
-use trapline_api::Checker;
-use trapline_model::config::{Document, Problems};
+use trapline_config::{Document, Problems};
+use trapline_control::Checker;
 
-use crate::client::{print, print_json};
 use crate::mib_folders;
+use crate::print::{print, print_json};
 use crate::progress::Progress;
 use crate::settings::read_document;
 use crate::terminal::{list_faults, note, printable};

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use trapline_cluster::{EtcdSettings, OnEtcdLoss};
-use trapline_model::config::check_name;
+use trapline_config::check_name;
 use trapline_model::units::parse_duration;
 use trapline_store::Store;
 
-use crate::settings::{DEFAULT_DATA_DIR, listen_address, secret_key_from_environment};
+use crate::environment::{DEFAULT_DATA_DIR, listen_address, secret_key_from_environment};
 
 const DEFAULT_PREFIX: &str = "/trapline";
 const DEFAULT_LEASE: Duration = Duration::from_secs(5);
@@ -200,7 +200,7 @@ pub fn run(args: Args) -> Result<()> {
             )
         }
         Args::Detach(folder) => {
-            open(&folder.data_dir, passphrase)?.set_standing(None)?;
+            open(&folder.data_dir, passphrase)?.set_replica_state(None)?;
             "this host now runs alone, and will poll every agent".into()
         }
     };

@@ -11,11 +11,11 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_blocking};
-use trapline_api::{Applied, ApplyError, ApplyOptions, Control, Parts, Status};
 use trapline_cluster::Cluster;
+use trapline_config::Document;
+use trapline_control::{Applied, ApplyError, ApplyOptions, Control, Parts, Status};
 use trapline_delivery::{Delivery, FlightServer, Tail, TailFilter, Tls};
 use trapline_engine::{Engine, LocalEngine, StartError};
-use trapline_model::config::Document;
 use trapline_sandbox::Sandbox;
 use trapline_store::Store;
 
@@ -28,7 +28,7 @@ use crate::terminal::list_faults;
 const CANNOT_JOIN: &str = "cannot join the cluster";
 const DROP_CHECK: Duration = Duration::from_millis(500);
 /// How long clients get to read their last replies when the host stops.
-const CLIENT_PATIENCE: Duration = Duration::from_secs(1);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A running host. It logs through `tracing`, and leaves signals to its caller.
 pub struct Host {
@@ -56,10 +56,10 @@ impl Host {
         ensure!(settings.cluster.is_none() || passphrase.is_some(), NO_KEY);
         let (mut store, mut config) = Store::open(&data_dir, passphrase)?;
         ensure!(
-            settings.cluster.is_some() || store.standing()?.is_none(),
+            settings.cluster.is_some() || store.replica_state()?.is_none(),
             "this data folder is that of a cluster's node; give --etcd, or make it a host of its own with `trapline cluster detach`"
         );
-        let token = settings.token.map_or_else(|| trapline_store::admin_token(&data_dir), Ok)?;
+        let token = settings.token.map_or_else(|| store.admin_token(), Ok)?;
         let tls = certificate(settings.tls, "http/1.1", "--tls-cert and --tls-key")?;
 
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
@@ -78,7 +78,7 @@ impl Host {
             spool_limit: settings.spool_limit,
             serves_streams: flight.is_some(),
         });
-        let (id, boots) = trapline_store::count_start(&data_dir)?;
+        let (id, boots) = store.count_start()?;
         let folder_id = hex::encode(&id);
         let local_engine = LocalEngine { id, boots };
         let engine = trapline_engine::Settings { workers, traps, throttle, local_engine };
@@ -93,12 +93,12 @@ impl Host {
         if let Some((node, passphrase)) = settings.cluster.zip(passphrase) {
             let opened =
                 Cluster::open(bind_peer(node, folder_id)?, passphrase, &mut store, engine.clone());
-            let (opened, news) = opened.context(CANNOT_JOIN)?;
-            config.apply(&news.changes);
+            let (opened, updates) = opened.context(CANNOT_JOIN)?;
+            config.apply(&updates.changes);
             cluster = Some(opened);
         }
 
-        let sandbox = Sandbox::new(Some(&data_dir.join("cache")))?;
+        let sandbox = Sandbox::new(Some(&data_dir.join("cache")))?.with_workers(workers);
         let parts = Parts {
             store,
             config,
@@ -204,7 +204,7 @@ impl Host {
                 let _ = server.await;
             }
         };
-        let _ = self.runtime.block_on(async { tokio::time::timeout(CLIENT_PATIENCE, ended).await });
+        let _ = self.runtime.block_on(async { tokio::time::timeout(CLIENT_TIMEOUT, ended).await });
         self.runtime.shutdown_background();
     }
 }

@@ -4,10 +4,12 @@ mod check;
 mod client;
 mod cluster;
 mod demo;
+mod environment;
 mod host;
 mod logging;
 mod mib_folders;
 mod module;
+mod print;
 mod progress;
 mod reference;
 mod run;
@@ -20,6 +22,12 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+/// With glibc's, a fifth of the time of polling a large fleet goes to searching its free lists.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// How long freed pages are kept. By default, a burst of records leaves 90 MiB of them behind.
+const PURGE_DELAY_MS: std::ffi::c_long = 10;
 
 /// An SNMP collector with sandboxed filters
 #[derive(Parser)]
@@ -44,7 +52,7 @@ enum Command {
     /// Watch simulated devices flap, reboot and go silent, with nothing to set up
     Demo(demo::Args),
     /// Print a link that opens the web console, signed in
-    Console(client::Connection),
+    Console(client::connection::Connection),
     /// Check documents as an apply would, with no host
     Check(check::Args),
     /// Merge a TOML or JSON document into the configuration, all or nothing
@@ -75,6 +83,9 @@ enum Command {
     Status(client::status::Args),
     /// Print records as they pass, as JSON lines
     Tail(client::tail::Args),
+    /// List, send again, move and discard the records that outputs have not delivered
+    #[command(subcommand)]
+    Output(client::output::Args),
     /// Write, test, deploy and inspect filters and formatters
     #[command(subcommand)]
     Module(module::Args),
@@ -98,6 +109,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
     let result = match Cli::parse().command {
         Command::Run(args) => run::run(*args),
         Command::Demo(args) => demo::run(args),
@@ -117,6 +129,7 @@ fn main() -> ExitCode {
         Command::Probe(args) => client::agents::probe(args),
         Command::Status(args) => client::status::run(args),
         Command::Tail(args) => client::tail::run(args),
+        Command::Output(args) => client::output::run(args),
         Command::Module(args) => module::run(args),
         Command::Mib(args) => client::mib::run(args),
         Command::Token(args) => client::token::run(args),
@@ -127,7 +140,10 @@ fn main() -> ExitCode {
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => {
-            let lines: Vec<_> = format!("{error:#}").lines().map(terminal::printable).collect();
+            let text = error
+                .downcast_ref()
+                .map_or_else(|| format!("{error:#}"), client::connection::explain);
+            let lines: Vec<_> = text.lines().map(terminal::printable).collect();
             // If even this cannot be written, the exit code still tells.
             let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
             ExitCode::FAILURE

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap_complete::Shell;
 
-use crate::client::{print, print_json};
+use crate::print::{print, print_json};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Schema {
@@ -19,7 +19,7 @@ pub enum Schema {
 
 pub fn schema(which: Schema) -> Result<()> {
     let text = match which {
-        Schema::Config => trapline_model::config::SCHEMA,
+        Schema::Config => trapline_config::schema(),
         Schema::Record => trapline_model::RECORD_SCHEMA,
         Schema::Openapi => return print_json(&trapline_api::openapi()),
     };

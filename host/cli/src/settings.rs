@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Read;
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -10,18 +10,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{CommandFactory, Parser, value_parser};
 use trapline_api::MAX_BODY_BYTES;
-use trapline_model::config::{Quoted, decode, nearest, problem_at};
+use trapline_config::{Quoted, decode, nearest, problem_at};
 use trapline_model::units::parse_size;
 
 use crate::cluster::{NodeArgs, NodeSettings};
+use crate::environment::{
+    DEFAULT_API, DEFAULT_DATA_DIR, listen_address, loopback, secret_key_from_environment,
+    token_from_environment,
+};
 use crate::logging::{LogFormat, LogLevel};
-
-pub const DEFAULT_DATA_DIR: &str = "./trapline-data";
-pub const DEFAULT_API: SocketAddr = loopback(8161);
-
-const fn loopback(port: u16) -> SocketAddr {
-    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), port)
-}
 
 /// What a host is started with. It has no `Debug`, since it holds secrets.
 pub struct Settings {
@@ -266,39 +263,11 @@ impl Args {
     }
 }
 
-/// A port alone means loopback. The scheme is allowed since clients read the same variable.
-pub fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text = text
-        .trim()
-        .trim_start_matches("http://")
-        .trim_start_matches("https://")
-        .trim_end_matches('/');
-    let resolved = || text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6);
-    text.parse().ok().map(loopback).or_else(resolved).ok_or(
-        "write an address and a port, such as 127.0.0.1:1162, or 0.0.0.0:1162 for every interface",
-    )
-}
-
 fn size_limit(text: &str) -> Result<u64, String> {
     match parse_size(text)? {
         ..1024 => Err("must be at least 1KiB; give a unit, as in 256MiB".into()),
         size => Ok(size),
     }
-}
-
-pub fn secret_key_from_environment() -> Option<OsString> {
-    std::env::var_os("TRAPLINE_SECRET_KEY").filter(|key| !key.is_empty())
-}
-
-/// An empty variable counts as none.
-pub fn token_from_environment() -> Result<Option<String>> {
-    let token = std::env::var_os("TRAPLINE_TOKEN").unwrap_or_default();
-    let token = token.to_string_lossy().trim().to_owned();
-    ensure!(
-        token.bytes().all(|byte| matches!(byte, b' '..=b'~')),
-        "TRAPLINE_TOKEN must be printable ASCII, since it is sent in an HTTP header"
-    );
-    Ok(Some(token).filter(|token| !token.is_empty()))
 }
 
 /// A file, or standard input for `-`.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use serde_json::json;
-use trapline_model::config::{Entry, Kind};
+use trapline_config::{Entry, Kind};
 use trapline_model::units::{format_duration, parse_duration};
 use trapline_sim::net::LoopbackSocket;
 use trapline_sim::{Addresses, Fleet, Model, Security, TrapLoad, oids};
@@ -71,6 +71,9 @@ pub struct AgentArgs {
     /// Serve the values of this .snmprec file instead, with counters that move
     #[arg(long, value_name = "FILE", conflicts_with = "interfaces")]
     recording: Option<PathBuf>,
+    /// The most bytes in a reply, such as 1472 [default: about 8,000]
+    #[arg(long, value_name = "BYTES", value_parser = value_parser!(u16).range(484..=8_000))]
+    max_reply: Option<u16>,
     /// The first so many of every hundred agents never answer
     #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = value_parser!(u8).range(..=100))]
     dead: u8,
@@ -118,7 +121,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn serve_agents(
-    AgentArgs { count, port, interfaces, recording, dead, loss, log, common, .. }: &AgentArgs,
+    AgentArgs { count, port, interfaces, recording, max_reply, dead, loss, log, common, .. }: &AgentArgs,
 ) -> Result<serde_json::Value> {
     let (addresses, stop) = (common.addresses(*count)?, stop_on_signal()?);
     let socket = LoopbackSocket::bind(*port)
@@ -136,6 +139,9 @@ fn serve_agents(
     };
     let model = recording.as_ref().map_or_else(|| Ok(Model::with_ports(*interfaces)), read)?;
     let mut fleet = Fleet::new(addresses, &common.security()?, &model, 0).ailing(*dead, *loss);
+    if let Some(bytes) = *max_reply {
+        fleet = fleet.with_max_reply(bytes);
+    }
     writeln!(
         io::stderr(),
         "{count} agents listening from {} up, port {}",

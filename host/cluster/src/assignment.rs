@@ -1,8 +1,8 @@
 //! Which node should have each partition. It has no I/O.
 //!
 //! Each zone has its own partitions, and so have the agents with no zone, under the zone "". A
-//! partition's *heir* is the node that rendezvous hashing picks for it. A node gives up what it is
-//! not the heir of, and claims what it is the heir of once nobody holds that.
+//! partition's *preferred owner* is the node that rendezvous hashing picks for it. A node gives up what it is
+//! not the preferred owner of, and claims what it is the preferred owner of once nobody holds that.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use trapline_engine::{PARTITIONS, stable_hash};
 
 /// A zone, and a partition of it.
-pub type Place<'a> = (&'a str, u16);
+pub type ZonePartition<'a> = (&'a str, u16);
 /// By name.
 pub type Members = BTreeMap<String, Member>;
 
@@ -25,26 +25,26 @@ pub struct Member {
     /// Of the configuration that it has in effect.
     pub revision: u64,
     pub leaving: bool,
-    pub holds: Holds,
+    pub holds: HeldPartitions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Holds(BTreeMap<String, BTreeSet<u16>>);
+pub struct HeldPartitions(BTreeMap<String, BTreeSet<u16>>);
 
-impl Holds {
-    pub fn has(&self, (zone, partition): Place<'_>) -> bool {
+impl HeldPartitions {
+    pub fn has(&self, (zone, partition): ZonePartition<'_>) -> bool {
         self.0.get(zone).is_some_and(|held| held.contains(&partition))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Place<'_>> {
+    pub fn iter(&self) -> impl Iterator<Item = ZonePartition<'_>> {
         self.0
             .iter()
             .flat_map(|(zone, held)| held.iter().map(move |&partition| (&**zone, partition)))
     }
 }
 
-impl<'a> FromIterator<Place<'a>> for Holds {
-    fn from_iter<I: IntoIterator<Item = Place<'a>>>(places: I) -> Self {
+impl<'a> FromIterator<ZonePartition<'a>> for HeldPartitions {
+    fn from_iter<I: IntoIterator<Item = ZonePartition<'a>>>(places: I) -> Self {
         let mut holds = Self::default();
         for (zone, partition) in places {
             holds.0.entry(zone.into()).or_default().insert(partition);
@@ -59,18 +59,21 @@ impl Member {
     }
 }
 
-pub fn places_in(zone: &str) -> impl Iterator<Item = Place<'_>> {
+pub fn partitions_in(zone: &str) -> impl Iterator<Item = ZonePartition<'_>> {
     (0..PARTITIONS as u16).map(move |partition| (zone, partition))
 }
 
-pub fn holders(members: &Members) -> HashMap<Place<'_>, &str> {
+pub fn holders(members: &Members) -> HashMap<ZonePartition<'_>, &str> {
     let held = members
         .iter()
         .flat_map(|(name, member)| member.holds.iter().map(move |place| (place, &**name)));
     held.collect()
 }
 
-pub fn heir<'a>(members: &'a Members, (zone, partition): Place<'_>) -> Option<&'a str> {
+pub fn preferred_owner<'a>(
+    members: &'a Members,
+    (zone, partition): ZonePartition<'_>,
+) -> Option<&'a str> {
     let fit = members.iter().filter(|(_, member)| {
         !member.leaving && member.served_zones().any(|served| served == zone)
     });
@@ -83,11 +86,13 @@ pub fn heir<'a>(members: &'a Members, (zone, partition): Place<'_>) -> Option<&'
 }
 
 /// What the member of this name should hold next.
-pub fn next_holds(members: &Members, name: &str) -> Holds {
+pub fn next_holds(members: &Members, name: &str) -> HeldPartitions {
     let holders = holders(members);
-    let places = members.get(name).into_iter().flat_map(Member::served_zones).flat_map(places_in);
-    let is_free = |place: &Place<'_>| holders.get(place).is_none_or(|&holder| holder == name);
-    places.filter(|&place| heir(members, place) == Some(name)).filter(is_free).collect()
+    let places =
+        members.get(name).into_iter().flat_map(Member::served_zones).flat_map(partitions_in);
+    let is_free =
+        |place: &ZonePartition<'_>| holders.get(place).is_none_or(|&holder| holder == name);
+    places.filter(|&place| preferred_owner(members, place) == Some(name)).filter(is_free).collect()
 }
 
 #[cfg(test)]
@@ -145,7 +150,7 @@ mod tests {
             if round % 15 == 0 {
                 settle(&mut members);
                 let holders = holders(&members);
-                for place in ["", "east"].into_iter().flat_map(places_in) {
+                for place in ["", "east"].into_iter().flat_map(partitions_in) {
                     let is_fit = |member: &Member| {
                         !member.leaving && (place.0.is_empty() || !member.zones.is_empty())
                     };
@@ -160,8 +165,10 @@ mod tests {
     #[test]
     fn the_hash_is_fixed() {
         let members: Members = ["a", "b", "c"].map(|name| (name.into(), member(&[]))).into();
-        let heirs: String =
-            places_in("").take(24).filter_map(|place| heir(&members, place)).collect();
-        assert_eq!(heirs, "bbbbbccabcccbbbacccbabca");
+        let owners: String = partitions_in("")
+            .take(24)
+            .filter_map(|place| preferred_owner(&members, place))
+            .collect();
+        assert_eq!(owners, "bbbbbccabcccbbbacccbabca");
     }
 }

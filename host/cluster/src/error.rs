@@ -10,7 +10,7 @@ pub enum Error {
     #[error("another change is under way in the cluster; try again")]
     Busy,
     #[error("this node lost touch with etcd while it made the change, and nothing was changed")]
-    TurnLost,
+    LockLost,
     #[error("{0}")]
     Settings(String),
     #[error("TRAPLINE_SECRET_KEY is not the key of this cluster; give every node the same one")]

@@ -4,11 +4,11 @@
 //! that key, the [`Head`].
 
 use serde::{Deserialize, Serialize};
-use trapline_store::{Delta, News, Standing, Store};
+use trapline_store::{Delta, ReplicaState, Store, Updates};
 
 use crate::blobs::Blobs;
-use crate::charter::Charter;
 use crate::etcd::{Etcd, Pair};
+use crate::identity::ClusterIdentity;
 use crate::{Error, EtcdSettings};
 
 pub const HEAD: &str = "state/head";
@@ -104,7 +104,7 @@ impl Head {
 
 pub struct History {
     pub etcd: Etcd,
-    pub charter: Charter,
+    pub identity: ClusterIdentity,
 }
 
 impl History {
@@ -114,48 +114,52 @@ impl History {
         passphrase: &[u8],
         store: &Store,
     ) -> Result<(Self, bool), Error> {
-        let (etcd, known) =
-            (Etcd::new(settings)?, store.standing()?.map(|standing| standing.charter));
+        let (etcd, known) = (
+            Etcd::new(settings)?,
+            store.replica_state()?.map(|replica_state| replica_state.cluster),
+        );
         if known.is_none() && !store.snapshot()?.is_empty() {
             return Err(Error::OwnConfiguration);
         }
-        let (text, answers) = match (Charter::read(&etcd), known) {
-            (Ok(None), None) => (Charter::found(&etcd, Charter::draft(passphrase)?)?, true),
+        let (text, answers) = match (ClusterIdentity::read(&etcd), known) {
+            (Ok(None), None) => {
+                (ClusterIdentity::create(&etcd, ClusterIdentity::generate(passphrase)?)?, true)
+            }
             (Ok(None), Some(_)) => return Err(Error::Vanished),
             (Ok(Some(text)), Some(known)) if text != known => return Err(Error::OtherCluster),
             (Ok(Some(text)), _) => (text, true),
             (Err(Error::Unreachable(_)), Some(known)) => (known, false),
             (Err(error), _) => return Err(error),
         };
-        Ok((Self { etcd, charter: Charter::open(text, passphrase)? }, answers))
+        Ok((Self { etcd, identity: ClusterIdentity::open(text, passphrase)? }, answers))
     }
 
     pub fn blobs(&self) -> Blobs<'_> {
-        Blobs { etcd: &self.etcd, key: &self.charter.key }
+        Blobs { etcd: &self.etcd, key: &self.identity.key }
     }
 
     /// Also gives etcd's revision of it.
     pub fn head(&self) -> Result<(Head, i64), Error> {
         let pair = self.etcd.read(HEAD)?.pairs.pop();
-        // With no charter, the lack of a head does not mean an empty configuration.
-        self.check_charter(Charter::read(&self.etcd)?.as_deref().map(str::as_bytes))?;
+        // With no identity, the lack of a head does not mean an empty configuration.
+        self.check_identity(ClusterIdentity::read(&self.etcd)?.as_deref().map(str::as_bytes))?;
         Ok((Head::from_pair(pair.as_ref())?, pair.map_or(0, |pair| pair.mod_revision)))
     }
 
-    pub fn check_charter(&self, found: Option<&[u8]>) -> Result<(), Error> {
+    pub fn check_identity(&self, found: Option<&[u8]>) -> Result<(), Error> {
         match found {
-            Some(text) if text == self.charter.text.as_bytes() => Ok(()),
+            Some(text) if text == self.identity.text.as_bytes() => Ok(()),
             Some(_) => Err(Error::OtherCluster),
             None => Err(Error::Vanished),
         }
     }
 
-    pub fn standing_at(&self, head: &Head) -> Standing {
-        Standing { charter: self.charter.text.clone(), position: head.position().into() }
+    pub fn replica_state_at(&self, head: &Head) -> ReplicaState {
+        ReplicaState { cluster: self.identity.text.clone(), position: head.position().into() }
     }
 
     /// Brings the store to the present.
-    pub fn catch_up(&self, store: &mut Store) -> Result<News, Error> {
+    pub fn catch_up(&self, store: &mut Store) -> Result<Updates, Error> {
         let mut head = self.head()?.0;
         loop {
             match self.bring_to(&head, store) {
@@ -169,10 +173,10 @@ impl History {
         }
     }
 
-    pub fn bring_to(&self, head: &Head, store: &mut Store) -> Result<News, Error> {
-        let (before, standing) = (store.standing()?, self.standing_at(head));
-        if before.as_ref() == Some(&standing) {
-            return Ok(News::default());
+    pub fn bring_to(&self, head: &Head, store: &mut Store) -> Result<Updates, Error> {
+        let (before, replica_state) = (store.replica_state()?, self.replica_state_at(head));
+        if before.as_ref() == Some(&replica_state) {
+            return Ok(Updates::default());
         }
         head.check_not_behind(store.revision())?;
         if head.changes.is_empty() && !store.snapshot()?.is_empty() {
@@ -198,7 +202,7 @@ impl History {
         for digest in delta.files().filter(|digest| store.file(digest).is_err()) {
             store.add_file(&self.blobs().read(&file_blob(digest))?)?;
         }
-        Ok(store.absorb(&delta, &standing)?)
+        Ok(store.apply_delta(&delta, &replica_state)?)
     }
 }
 

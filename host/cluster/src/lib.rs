@@ -2,26 +2,28 @@
 //!
 //! `docs/cluster.md` has the keys in etcd, and what happens in each kind of failure.
 
-mod alarms;
+mod alerts;
 mod assignment;
 mod blobs;
-mod charter;
 mod error;
 mod etcd;
 mod history;
+mod holds_file;
+mod identity;
 mod link;
+mod lock;
 mod membership;
 mod migrate;
 mod moves;
 mod node;
 mod registry;
 mod settings;
+mod shared;
 mod status;
-mod turn;
 
 pub use error::Error;
+pub use lock::ChangeLock;
 pub use migrate::migrate;
 pub use node::Cluster;
 pub use settings::{EtcdSettings, OnEtcdLoss, Settings};
 pub use status::Status;
-pub use turn::Turn;

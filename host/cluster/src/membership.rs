@@ -12,26 +12,27 @@ use std::time::{Duration, Instant, SystemTime};
 use trapline_engine::{Engine, Owner, Share};
 use trapline_model::Alert;
 
-use crate::alarms::Alarms;
-use crate::assignment::{Holds, Member, Members, heir, holders, next_holds, places_in};
+use crate::alerts::Alerts;
+use crate::assignment::{
+    HeldPartitions, Member, Members, holders, next_holds, partitions_in, preferred_owner,
+};
 use crate::etcd::{Lease, Renewal};
-use crate::node::Common;
+use crate::holds_file;
 use crate::registry::View;
+use crate::shared::Shared;
 use crate::{Error, OnEtcdLoss};
 
 /// The state is read at least this often, so a watch that has gone quiet costs little.
 const TICK: Duration = Duration::from_secs(1);
 /// For the others to claim what a leaving node has given up.
-const HANDOVER_PATIENCE: Duration = Duration::from_secs(2);
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
 /// Before it says that it waits for a node which is behind.
-const LAG_PATIENCE_SECONDS: u64 = 10;
+const LAG_TIMEOUT_SECONDS: u64 = 10;
 const FOREVER: Duration = Duration::from_secs(100 * 365 * 86_400);
-/// What it held last, for a restart with no etcd under `--on-etcd-loss continue`.
-const HOLDS_FILE: &str = "holds.v1.json";
 
 pub struct Membership {
-    pub common: Arc<Common>,
-    pub alarms: Alarms,
+    pub shared: Arc<Shared>,
+    pub alerts: Alerts,
     pub wake_follower: SyncSender<()>,
     /// As it would be written, with what the engine polls.
     pub me: Member,
@@ -55,19 +56,17 @@ fn served_zones<'a>(members: &'a Members, me: &'a Member) -> BTreeSet<&'a str> {
 impl Membership {
     /// With `answers` false, etcd could not be reached at the start.
     pub fn run(mut self, wakes: &Receiver<()>, answers: bool) {
-        if !answers && self.common.on_etcd_loss == OnEtcdLoss::Continue {
-            let remembered =
-                std::fs::read(self.common.data_dir.join(HOLDS_FILE)).unwrap_or_default();
-            self.hold(serde_json::from_slice(&remembered).unwrap_or_default());
-            permit(&self.common.engine, FOREVER);
+        if !answers && self.shared.on_etcd_loss == OnEtcdLoss::Continue {
+            self.hold(holds_file::read(&self.shared.data_dir));
+            permit(&self.shared.engine, FOREVER);
         }
-        while !self.common.is_leaving.load(Relaxed) {
+        while !self.shared.is_leaving.load(Relaxed) {
             let outcome = self.step();
-            self.alarms.note(&self.common, outcome.as_ref().err());
+            self.alerts.note(&self.shared, outcome.as_ref().err());
             if outcome.is_ok() {
-                self.alarms.check_zones(&self.common, &served_zones(&self.members, &self.me));
-            } else if self.common.on_etcd_loss == OnEtcdLoss::Continue {
-                permit(&self.common.engine, FOREVER);
+                self.alerts.check_zones(&self.shared, &served_zones(&self.members, &self.me));
+            } else if self.shared.on_etcd_loss == OnEtcdLoss::Continue {
+                permit(&self.shared.engine, FOREVER);
             }
             let _ = wakes.recv_timeout(TICK);
         }
@@ -77,18 +76,18 @@ impl Membership {
     fn leave(mut self, wakes: &Receiver<()>) {
         self.me.leaving = true;
         let held = self.me.holds.clone();
-        self.hold(Holds::default());
+        self.hold(HeldPartitions::default());
         let began = Instant::now();
         while self.lease.is_some()
-            && began.elapsed() < HANDOVER_PATIENCE
-            && self.common.seen.lock().error.is_none()
+            && began.elapsed() < HANDOVER_TIMEOUT
+            && self.shared.seen.lock().error.is_none()
         {
             if self.step().is_err() || self.is_handed_over() {
                 break;
             }
             let _ = wakes.recv_timeout(TICK / 10);
         }
-        let (holders, name) = (holders(&self.members), &self.common.name);
+        let (holders, name) = (holders(&self.members), &self.shared.name);
         self.remember(
             &held
                 .iter()
@@ -96,34 +95,35 @@ impl Membership {
                 .collect(),
         );
         self.members.clear();
-        self.hold(Holds::default());
+        self.hold(HeldPartitions::default());
     }
 
     fn is_handed_over(&self) -> bool {
-        let (holders, name) = (holders(&self.members), &self.common.name);
-        let mut places = self.me.served_zones().flat_map(places_in);
+        let (holders, name) = (holders(&self.members), &self.shared.name);
+        let mut places = self.me.served_zones().flat_map(partitions_in);
         self.members.get(name).is_none_or(|written| written.leaving)
-            && places
-                .all(|place| holders.contains_key(&place) || heir(&self.members, place).is_none())
+            && places.all(|place| {
+                holders.contains_key(&place) || preferred_owner(&self.members, place).is_none()
+            })
     }
 
     /// Reads the state, and makes at most one write, which the watch then wakes it for.
     pub fn step(&mut self) -> Result<(), Error> {
-        let common = self.common.clone();
-        let Common { history, name, engine, .. } = &*common;
+        let shared = self.shared.clone();
+        let Shared { history, name, engine, .. } = &*shared;
         // Before the view, so that it is never ahead of a sound etcd.
-        self.me.revision = common.revision.load(Relaxed);
+        self.me.revision = shared.revision.load(Relaxed);
         let view = history.view()?;
         view.head.check_not_behind(self.me.revision)?;
-        if std::mem::replace(&mut common.seen.lock().position, view.head.position().into())
+        if std::mem::replace(&mut shared.seen.lock().position, view.head.position().into())
             != view.head.position()
         {
             let _ = self.wake_follower.try_send(());
         }
         if view.members != self.members {
             self.members = view.members.clone();
-            let mut seen = common.seen.lock();
-            seen.witness.observe(engine.now(), &view.members);
+            let mut seen = shared.seen.lock();
+            seen.move_log.observe(engine.now(), &view.members);
             seen.members = view.members.clone();
             drop(seen);
             self.hold(self.me.holds.clone());
@@ -137,16 +137,20 @@ impl Membership {
         else {
             if self.lease.is_some() {
                 permit(engine, Duration::ZERO);
-                self.hold(Holds::default());
+                self.hold(HeldPartitions::default());
                 self.lease = None;
                 let message = format!("the node {name} has lost its lease, and joins again");
-                self.alarms.sink.alert(Alert::new("lease-lost", message));
+                self.alerts.sink.alert(Alert::new("lease-lost", message));
             }
             return self.try_to_enter(view);
         };
-        let wanted =
-            if self.me.leaving { Holds::default() } else { next_holds(&view.members, name) };
-        let kept: Holds = self.me.holds.iter().filter(|&place| wanted.has(place)).collect();
+        let wanted = if self.me.leaving {
+            HeldPartitions::default()
+        } else {
+            next_holds(&view.members, name)
+        };
+        let kept: HeldPartitions =
+            self.me.holds.iter().filter(|&place| wanted.has(place)).collect();
         if kept != self.me.holds {
             self.hold(kept);
         }
@@ -167,9 +171,9 @@ impl Membership {
     /// A node cannot tell which agents changed their group before it started. So it joins only
     /// when it has the latest configuration, and no other node has one from before its start.
     fn try_to_enter(&mut self, view: View) -> Result<(), Error> {
-        let name = &self.common.name;
+        let name = &self.shared.name;
         let lagging = view.members.iter().find(|(_, other)| other.revision < self.first_revision);
-        let (obstacle, patience) = match (view.members.get(name), lagging) {
+        let (obstacle, timeouts) = match (view.members.get(name), lagging) {
             // If it is its own earlier run, the lease will expire.
             (Some(other), _) => {
                 let is_own = other.folder_id == self.me.folder_id;
@@ -178,71 +182,70 @@ impl Membership {
                     if is_own { other.lease_seconds + 2 } else { 0 },
                 )
             }
-            (None, Some((other, _))) => (Error::Lagging(other.clone()), LAG_PATIENCE_SECONDS),
+            (None, Some((other, _))) => (Error::Lagging(other.clone()), LAG_TIMEOUT_SECONDS),
             _ if self.me.revision != view.head.revision || self.me.leaving => return Ok(()),
             _ => return self.enter(view),
         };
         let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
-        if waited.as_secs() >= patience { Err(obstacle) } else { Ok(()) }
+        if waited.as_secs() >= timeouts { Err(obstacle) } else { Ok(()) }
     }
 
     fn enter(&mut self, mut view: View) -> Result<(), Error> {
-        self.hold(Holds::default());
-        let common = self.common.clone();
+        self.hold(HeldPartitions::default());
+        let shared = self.shared.clone();
         let (engine, goes_on) =
-            (common.engine.clone(), common.on_etcd_loss == OnEtcdLoss::Continue);
+            (shared.engine.clone(), shared.on_etcd_loss == OnEtcdLoss::Continue);
         // The margin is for clocks that run at different rates, and for requests on their way.
-        let (length, sure) = (common.lease, common.lease * 4 / 5);
-        let lease = common.history.etcd.lease(length, move |renewal| match renewal {
+        let (length, sure) = (shared.lease, shared.lease * 4 / 5);
+        let lease = shared.history.etcd.lease(length, move |renewal| match renewal {
             Renewal::Asked(steady, wall) => engine.permit_polls(steady + sure, wall + sure),
             Renewal::Failed if goes_on => permit(&engine, FOREVER),
             Renewal::Failed => {}
             Renewal::Expired => permit(&engine, Duration::ZERO),
         })?;
-        while view.leases.get(&common.name) != Some(&lease.id) {
-            if let Some(other) = view.members.get(&common.name) {
+        while view.leases.get(&shared.name) != Some(&lease.id) {
+            if let Some(other) = view.members.get(&shared.name) {
                 return Err(Error::NameInUse {
-                    name: common.name.clone(),
+                    name: shared.name.clone(),
                     peer: other.peer.clone(),
                 });
             }
-            common.history.register(&view, &common.name, &self.me, lease.id)?;
-            view = common.history.view()?;
+            shared.history.register(&view, &shared.name, &self.me, lease.id)?;
+            view = shared.history.view()?;
         }
-        tracing::info!("joined the cluster as {}", common.name);
+        tracing::info!("joined the cluster as {}", shared.name);
         (self.lease, self.waiting_since) = (Some(lease), None);
         Ok(())
     }
 
-    fn remember(&self, holds: &Holds) {
-        if self.common.on_etcd_loss == OnEtcdLoss::Continue {
-            let (path, json) = (self.common.data_dir.join(HOLDS_FILE), serde_json::to_vec(holds));
-            if let Err(error) = trapline_store::replace_file(&path, &json.unwrap_or_default()) {
-                tracing::warn!("a restart with no etcd would not know what to poll: {error}");
-            }
+    fn remember(&self, holds: &HeldPartitions) {
+        if self.shared.on_etcd_loss == OnEtcdLoss::Continue
+            && let Err(error) = holds_file::write(&self.shared.data_dir, holds)
+        {
+            tracing::warn!("a restart with no etcd would not know what to poll: {error}");
         }
     }
 
     /// Returns once the engine polls these and no others.
-    fn hold(&mut self, holds: Holds) {
-        let Common { name, engine, links, seen, .. } = &*self.common;
+    fn hold(&mut self, holds: HeldPartitions) {
+        let Shared { name, engine, links, seen, .. } = &*self.shared;
         let others = self.members.iter().filter(|(other, _)| *other != name);
         let peers = links.keep(others.map(|(other, member)| (&**other, &*member.peer)));
         let (holders, now, seen) = (holders(&self.members), engine.now(), seen.lock());
         let owner = |place| match holds.has(place) {
-            true => Owner::Here { unpolled_for: seen.witness.unpolled_for(now, place) },
+            true => Owner::Here { unpolled_for: seen.move_log.unpolled_for(now, place) },
             // During a handover, traps go where the partition is about to be.
             false => {
                 let holder = holders.get(&place).copied().filter(|holder| holder != name);
                 let peer = holder
-                    .or_else(|| heir(&self.members, place))
+                    .or_else(|| preferred_owner(&self.members, place))
                     .and_then(|other| peers.get(other));
                 peer.cloned().map_or(Owner::Nobody, Owner::Peer)
             }
         };
         let owners: BTreeMap<_, _> = served_zones(&self.members, &self.me)
             .into_iter()
-            .map(|zone| (zone.into(), places_in(zone).map(owner).collect()))
+            .map(|zone| (zone.into(), partitions_in(zone).map(owner).collect()))
             .collect();
         drop(seen);
         let followed =

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::time::{MILLISECOND, Micros, SECOND};
 
-use crate::assignment::{Members, Place, holders};
+use crate::assignment::{Members, ZonePartition, holders};
 
 const KEPT_MOVES: usize = 32;
 /// For so long, one that was left counts as taken over by the next holder, and not as new.
@@ -14,7 +14,9 @@ const VACANCY_MEMORY: Micros = 3600 * SECOND;
 /// etcd looks for expired leases twice a second.
 const EXPIRY_DELAY: Micros = 500 * MILLISECOND;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Reason {
     Failed,
@@ -32,7 +34,7 @@ pub struct Move {
     pub partitions: usize,
 }
 
-struct Tenure {
+struct Ownership {
     node: String,
     lease: Micros,
     /// Since when it may have gone unpolled, and why.
@@ -40,16 +42,16 @@ struct Tenure {
 }
 
 #[derive(Default)]
-pub struct Witness {
-    tenures: HashMap<(String, u16), Tenure>,
+pub struct MoveLog {
+    owners: HashMap<(String, u16), Ownership>,
     /// The latest last.
     pub moves: VecDeque<Move>,
 }
 
-impl Witness {
+impl MoveLog {
     pub fn observe(&mut self, now: Micros, members: &Members) {
         let holders = holders(members);
-        self.tenures.retain(|(zone, partition), Tenure { node, lease, ended }| {
+        self.owners.retain(|(zone, partition), Ownership { node, lease, ended }| {
             if ended.is_none() && holders.get(&(zone, *partition)) != Some(&&**node) {
                 *ended = Some(match members.get(node) {
                     None => (now - *lease - EXPIRY_DELAY, Reason::Failed),
@@ -62,10 +64,11 @@ impl Witness {
         let mut moved: BTreeMap<_, usize> = BTreeMap::new();
         for ((zone, partition), to) in holders {
             let lease = (members[to].lease_seconds as Micros).saturating_mul(SECOND);
-            let before = self
-                .tenures
-                .insert((zone.into(), partition), Tenure { node: to.into(), lease, ended: None });
-            if let Some(Tenure { node, ended: Some((_, reason)), .. }) = before {
+            let before = self.owners.insert(
+                (zone.into(), partition),
+                Ownership { node: to.into(), lease, ended: None },
+            );
+            if let Some(Ownership { node, ended: Some((_, reason)), .. }) = before {
                 *moved.entry((node, to, reason)).or_default() += 1;
             }
         }
@@ -76,9 +79,13 @@ impl Witness {
     }
 
     /// None if nobody is known to have had it.
-    pub fn unpolled_for(&self, now: Micros, (zone, partition): Place<'_>) -> Option<Micros> {
-        let tenure = self.tenures.get(&(zone.into(), partition))?;
-        Some(tenure.ended.map_or(0, |(since, _)| now - since))
+    pub fn unpolled_for(
+        &self,
+        now: Micros,
+        (zone, partition): ZonePartition<'_>,
+    ) -> Option<Micros> {
+        let ownership = self.owners.get(&(zone.into(), partition))?;
+        Some(ownership.ended.map_or(0, |(since, _)| now - since))
     }
 }
 
@@ -93,19 +100,19 @@ mod tests {
             let holds = partitions.iter().map(|&partition| ("", partition)).collect();
             Member { holds, leaving, lease_seconds: 5, ..Member::default() }
         };
-        let mut witness = Witness::default();
+        let mut move_log = MoveLog::default();
         let mut members: Members = [("a", 1), ("b", 2), ("c", 3)]
             .map(|(name, one)| (name.into(), holding(&[one], false)))
             .into();
-        witness.observe(0, &members);
+        move_log.observe(0, &members);
         members.remove("a");
         members.insert("b".into(), holding(&[], true));
-        witness.observe(60 * SECOND, &members);
-        let gaps = [1, 2, 4].map(|partition| witness.unpolled_for(61 * SECOND, ("", partition)));
+        move_log.observe(60 * SECOND, &members);
+        let gaps = [1, 2, 4].map(|partition| move_log.unpolled_for(61 * SECOND, ("", partition)));
         assert_eq!(gaps, [Some(6_500 * MILLISECOND), Some(SECOND), None]);
         members.insert("c".into(), holding(&[1, 2, 3, 4], false));
-        witness.observe(61 * SECOND, &members);
-        let moves: Vec<_> = witness
+        move_log.observe(61 * SECOND, &members);
+        let moves: Vec<_> = move_log
             .moves
             .iter()
             .map(|one| (&*one.from, &*one.to, one.reason, one.partitions))

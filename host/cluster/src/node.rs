@@ -1,10 +1,8 @@
 //! A node's place in a cluster, as the rest of the host sees it.
 
 use std::net::{TcpStream, ToSocketAddrs};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -13,48 +11,21 @@ use parking_lot::Mutex;
 use trapline_engine::{Engine, Share};
 use trapline_model::Sink;
 use trapline_model::ledger::Stage;
-use trapline_store::{News, Store};
+use trapline_store::{Store, Updates};
 
-use crate::alarms::Alarms;
-use crate::assignment::{Member, Members};
+use crate::alerts::Alerts;
+use crate::assignment::Member;
 use crate::history::History;
 use crate::link::Links;
 use crate::membership::Membership;
-use crate::moves::Witness;
 use crate::registry::STATE;
-use crate::{Error, OnEtcdLoss, Settings, Status, Turn};
+use crate::shared::Shared;
+use crate::{ChangeLock, Error, Settings, Status};
 
 const FOLLOWER_TICK: Duration = Duration::from_secs(1);
 
-/// What the node's threads have in common.
-pub struct Common {
-    pub name: String,
-    pub history: Arc<History>,
-    pub engine: Arc<Engine>,
-    pub links: Links,
-    pub data_dir: PathBuf,
-    pub lease: Duration,
-    pub on_etcd_loss: OnEtcdLoss,
-    /// Of the configuration in effect.
-    pub revision: AtomicU64,
-    pub is_leaving: AtomicBool,
-    pub seen: Mutex<Seen>,
-}
-
-/// As of the last time that etcd answered.
-#[derive(Default)]
-pub struct Seen {
-    pub members: Members,
-    pub witness: Witness,
-    /// Of the latest change.
-    pub position: String,
-    /// Why the latest step failed.
-    pub error: Option<String>,
-    pub has_no_etcd: bool,
-}
-
 pub struct Cluster {
-    common: Arc<Common>,
+    shared: Arc<Shared>,
     me: Member,
     answered_at_start: bool,
     wake: SyncSender<()>,
@@ -71,7 +42,7 @@ impl Cluster {
         passphrase: &[u8],
         store: &mut Store,
         engine: Arc<Engine>,
-    ) -> Result<(Self, News), Error> {
+    ) -> Result<(Self, Updates), Error> {
         let Settings { etcd, node: name, folder_id, listener, peer, zones, lease, on_etcd_loss } =
             settings;
         let (history, answers) = History::open(&etcd, passphrase, store)?;
@@ -84,14 +55,14 @@ impl Cluster {
             lease_seconds: lease.as_secs(),
             ..Member::default()
         };
-        let news = match answers {
+        let updates = match answers {
             true => wait_for_name(&history, &name, &me).and_then(|()| history.catch_up(store))?,
-            false => News::default(),
+            false => Updates::default(),
         };
         engine.set_share(Share::default());
         engine.permit_polls(Instant::now(), std::time::UNIX_EPOCH);
-        let common = Arc::new(Common {
-            links: Links::start(&name, listener, &history.charter.seed, engine.clone())?,
+        let shared = Arc::new(Shared {
+            links: Links::start(&name, listener, &history.identity.seed, engine.clone())?,
             name,
             history: Arc::new(history),
             engine,
@@ -104,7 +75,7 @@ impl Cluster {
         });
         let (wake, wakes) = sync_channel(1);
         let (wakes, thread) = (Mutex::new(Some(wakes)), Mutex::default());
-        Ok((Self { common, me, answered_at_start: answers, wake, wakes, thread }, news))
+        Ok((Self { shared, me, answered_at_start: answers, wake, wakes, thread }, updates))
     }
 
     pub fn answered_at_start(&self) -> bool {
@@ -121,11 +92,11 @@ impl Cluster {
         let Some(wakes) = self.wakes.lock().take() else { return Ok(()) };
         let ((wake_follower, changes), (lease, members, waiting_since)) =
             (sync_channel(1), Default::default());
-        let (common, me, answers) = (self.common.clone(), self.me.clone(), self.answered_at_start);
+        let (shared, me, answers) = (self.shared.clone(), self.me.clone(), self.answered_at_start);
         let mut membership = Membership {
-            first_revision: common.revision.load(Relaxed),
-            common,
-            alarms: Alarms::new(sink),
+            first_revision: shared.revision.load(Relaxed),
+            shared,
+            alerts: Alerts::new(sink),
             wake_follower,
             me,
             lease,
@@ -136,7 +107,7 @@ impl Cluster {
             return Err(error);
         }
         let wake = self.wake.clone();
-        let watch = self.common.history.etcd.watch(STATE, move || _ = wake.try_send(()));
+        let watch = self.shared.history.etcd.watch(STATE, move || _ = wake.try_send(()));
         thread::Builder::new().name("follower".into()).spawn(move || {
             while changes.recv_timeout(FOLLOWER_TICK) != Err(RecvTimeoutError::Disconnected) {
                 follow();
@@ -151,40 +122,41 @@ impl Cluster {
     }
 
     /// Waits for any other change to end.
-    pub fn take_turn(&self) -> Result<Turn, Error> {
-        Turn::take(self.common.history.clone())
+    pub fn lock_changes(&self) -> Result<ChangeLock, Error> {
+        ChangeLock::take(self.shared.history.clone())
     }
 
     /// Brings the store up to date, if the node has heard that it is not.
-    pub fn catch_up(&self, store: &mut Store) -> Result<News, Error> {
-        let position = store.standing()?.map(|standing| standing.position).unwrap_or_default();
-        let seen = self.common.seen.lock();
+    pub fn catch_up(&self, store: &mut Store) -> Result<Updates, Error> {
+        let position =
+            store.replica_state()?.map(|replica_state| replica_state.position).unwrap_or_default();
+        let seen = self.shared.seen.lock();
         let is_behind = !seen.has_no_etcd && !seen.position.is_empty() && seen.position != position;
         drop(seen);
-        if is_behind { self.common.history.catch_up(store) } else { Ok(News::default()) }
+        if is_behind { self.shared.history.catch_up(store) } else { Ok(Updates::default()) }
     }
 
     /// Call it when a revision is in effect.
     pub fn note_revision(&self, revision: u64) {
-        self.common.revision.store(revision, Relaxed);
+        self.shared.revision.store(revision, Relaxed);
         let _ = self.wake.try_send(());
     }
 
     pub fn status(&self) -> Status {
-        Status::of(&self.common)
+        Status::of(&self.shared)
     }
 
     /// Of the traps that were for other nodes.
-    pub fn books(&self) -> Stage {
-        self.common.links.books()
+    pub fn counters(&self) -> Stage {
+        self.shared.links.counters()
     }
 
     /// Hands the agents over. From then on, the engine gets only the traps that come to this node.
     pub fn leave(&self) {
-        self.common.is_leaving.store(true, Relaxed);
+        self.shared.is_leaving.store(true, Relaxed);
         let _ = self.wake.try_send(());
         self.thread.lock().take().map(JoinHandle::join);
-        self.common.links.close();
+        self.shared.links.close();
     }
 }
 

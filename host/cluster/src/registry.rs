@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::Error;
 use crate::assignment::{Member, Members};
-use crate::charter;
 use crate::etcd::{Condition, Operation};
 use crate::history::{HEAD, Head, History};
+use crate::identity;
 
 /// All that a node watches.
 pub const STATE: &str = "state/";
@@ -25,7 +25,7 @@ impl History {
     pub fn view(&self) -> Result<View, Error> {
         let found = self.etcd.read(STATE)?;
         let find = |key: &str| found.pairs.iter().find(|pair| pair.key == key);
-        self.check_charter(find(charter::KEY).map(|pair| &pair.value[..]))?;
+        self.check_identity(find(identity::KEY).map(|pair| &pair.value[..]))?;
         let (mut members, mut leases) = (Members::new(), BTreeMap::new());
         for pair in &found.pairs {
             let Some(name) = pair.key.strip_prefix(MEMBERS) else { continue };

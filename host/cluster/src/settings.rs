@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone)]
 pub struct EtcdSettings {
@@ -33,7 +33,7 @@ pub struct Settings {
     pub on_etcd_loss: OnEtcdLoss,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnEtcdLoss {
     /// No agent is polled twice.

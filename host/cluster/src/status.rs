@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::time::duration;
 
 use crate::OnEtcdLoss;
-use crate::assignment::{Member, Place, holders, places_in};
+use crate::assignment::{Member, ZonePartition, holders, partitions_in};
 use crate::moves::{Move, Reason};
-use crate::node::Common;
+use crate::shared::Shared;
 
 /// The default is that of a host that is in no cluster.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[schemars(rename = "Cluster")]
 #[non_exhaustive]
 pub struct Status {
@@ -27,7 +27,7 @@ pub struct Status {
     pub moves: Vec<MoveStatus>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct NodeStatus {
     pub node: String,
@@ -41,7 +41,7 @@ pub struct NodeStatus {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MemberStatus {
     pub name: String,
@@ -57,7 +57,7 @@ pub struct MemberStatus {
     pub link_error: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MoveStatus {
     pub time: String,
@@ -69,10 +69,10 @@ pub struct MoveStatus {
 
 impl Status {
     pub(crate) fn of(
-        Common { name, engine, links, history, on_etcd_loss, seen, .. }: &Common,
+        Shared { name, engine, links, history, on_etcd_loss, seen, .. }: &Shared,
     ) -> Self {
         let (census, seen) = (engine.census(), seen.lock());
-        let agents_at = |(zone, partition): Place<'_>| {
+        let agents_at = |(zone, partition): ZonePartition<'_>| {
             let count = census.get(zone).and_then(|counts| counts.get(usize::from(partition)));
             count.map_or(0, |&count| u64::from(count))
         };
@@ -89,7 +89,7 @@ impl Status {
         };
         let holders = holders(&seen.members);
         let unowned_in = |zone: &str| {
-            places_in(zone).filter(|place| !holders.contains_key(place)).map(agents_at).sum()
+            partitions_in(zone).filter(|place| !holders.contains_key(place)).map(agents_at).sum()
         };
         let unowned = census.keys().map(|zone| (zone.to_string(), unowned_in(zone)));
         let moved = |Move { time, from, to, reason, partitions }| {
@@ -108,7 +108,7 @@ impl Status {
             }),
             members: seen.members.iter().map(member).collect(),
             unowned: unowned.filter(|&(_, agents)| agents > 0).collect(),
-            moves: seen.witness.moves.iter().rev().cloned().map(moved).collect(),
+            moves: seen.move_log.moves.iter().rev().cloned().map(moved).collect(),
         }
     }
 }

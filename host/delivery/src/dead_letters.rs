@@ -1,13 +1,13 @@
-//! Records that can never be delivered, kept as JSON lines with the cause in `rejected`.
+//! The latest records that were set aside, as JSON lines with the cause in `rejected`. They are
+//! for people to read: what is sent again comes from the spool.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use trapline_model::Value;
 use trapline_sandbox::{Framing, Module};
 
 use crate::formatting::Runner;
-use crate::queue::Queued;
+use crate::queued::Queued;
 use crate::sinks::RotatingFile;
 
 /// One full file is kept beside the one in use.
@@ -26,9 +26,8 @@ impl DeadLetters {
         Self { dir, json: Runner::new(json, serde_json::json!({})), file: None, failing: false }
     }
 
-    /// The record is counted as dropped whether or not this works.
-    pub fn add(&mut self, batch: &Queued, row: usize, cause: &str) {
-        let outcome = self.write(batch, row, cause);
+    pub fn add(&mut self, batch: &Queued, cause: &str) {
+        let outcome = self.write(batch, cause);
         if let (false, Err(error)) =
             (std::mem::replace(&mut self.failing, outcome.is_err()), outcome)
         {
@@ -36,14 +35,13 @@ impl DeadLetters {
         }
     }
 
-    fn write(&mut self, batch: &Queued, row: usize, cause: &str) -> std::io::Result<()> {
-        let Some(record) = batch.records.record(row) else { return Ok(()) };
-        let marked = record.to_batch(&[("rejected", Value::String(cause))]);
-        let line = self.json.format(&marked, batch, row).map_err(std::io::Error::other)?;
+    fn write(&mut self, batch: &Queued, cause: &str) -> std::io::Result<()> {
+        let marked = batch.records.with_field("rejected", trapline_model::Value::String(cause));
+        let lines = self.json.format(&marked, batch, 0).map_err(std::io::Error::other)?;
         let file = self.file.take().map_or_else(
             || RotatingFile::new(&self.dir, Path::new("records.jsonl"), FILE_BYTES, 1),
             Ok,
         )?;
-        self.file.insert(file).append(&line, &Framing::default())
+        self.file.insert(file).append(&lines, &Framing::default())
     }
 }

@@ -10,7 +10,7 @@ const LONGEST_GAP: Micros = 60 * SECOND;
 #[derive(Default)]
 pub struct Forecast {
     latest: Option<(Micros, [f64; 3])>,
-    /// Records, bytes and parcels a second.
+    /// Records, bytes and chunks a second.
     growth: Option<[f64; 3]>,
 }
 
@@ -47,9 +47,9 @@ impl Forecast {
     }
 
     /// Takes the room that is left. None unless it is growing.
-    pub fn seconds_until_full(&self, bytes: u64, parcels: u64) -> Option<u64> {
+    pub fn seconds_until_full(&self, bytes: u64, chunks: u64) -> Option<u64> {
         let growth = self.growth?;
-        [seconds(bytes, growth[1]), seconds(parcels, growth[2])].into_iter().flatten().min()
+        [seconds(bytes, growth[1]), seconds(chunks, growth[2])].into_iter().flatten().min()
     }
 }
 

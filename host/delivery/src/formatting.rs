@@ -7,8 +7,8 @@ use trapline_model::Batch;
 use trapline_model::batch::Kind;
 use trapline_sandbox::{Fault, Formatted, FormatterInstance, Framing, Module};
 
-use crate::outlet::now;
-use crate::queue::Queued;
+use crate::clock::now;
+use crate::queued::Queued;
 
 /// So many faults in a row mean that the formatter is broken, not the records.
 const MOST_IN_A_ROW: u32 = 32;

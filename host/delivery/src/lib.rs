@@ -1,33 +1,42 @@
 //! Output queues, their spools, and sinks.
 //!
-//! Each output has its own queue and two threads, so one that is slow delays no other. Its *courier*
-//! formats and delivers. Its *keeper* compresses what has to wait and moves it to disk. Batches are
-//! queued before they are formatted, and leave the queue only once they are delivered.
+//! Each output has its own queue and two threads, so one that is slow delays no other. Its *sender*
+//! formats and delivers. Its *spooler* compresses what has to wait and moves it to disk. Batches
+//! are queued before they are formatted, and leave the queue only once they are delivered.
 
+mod backlogs;
 mod certificate;
+mod clock;
 pub mod connections;
-mod courier;
 mod dead_letters;
+mod disk;
 mod flight;
 mod forecast;
 mod formatting;
-mod keeper;
-mod outlet;
+mod journal;
+mod output_queue;
 mod queue;
+mod queued;
 mod route;
 mod router;
+mod sender;
+mod settings;
 mod sinks;
 mod spool;
+mod spooler;
 mod status;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod transmitter;
 mod writer;
 
+pub use backlogs::{Affected, BacklogError};
 pub use certificate::{Tls, TlsError};
 pub use flight::{FlightServer, Permit};
 pub use formatting::Formatters;
-pub use router::{Delivery, Prepared, Settings, Status};
+pub use router::{Delivery, Prepared, Tail};
+pub use settings::Settings;
 pub use sinks::{OpenError, tls};
-pub use status::{Dropped, OutputStatus, RaisedAlert, StreamStatus};
-pub use tail::{Tail, TailFilter};
+pub use status::{Backlog, Dropped, OutputStatus, RaisedAlert, Status, StreamStatus};
+pub use tail::TailFilter;

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use trapline_model::config::{DEFAULT_SUBSCRIBER, Queueing};
+use trapline_config::{DEFAULT_SUBSCRIBER, Destination, Output, Queueing};
 use trapline_model::time::Micros;
-use trapline_model::{Batch, Duty};
+use trapline_model::{AckToken, Batch};
 use wildmatch::WildMatch;
 
 use crate::flight::Stream;
-use crate::outlet::{Outlet, Shares};
+use crate::output_queue::{OutputQueue, Shares};
 use crate::{Status, StreamStatus};
 
 pub struct Route {
     pub name: String,
     /// One, or for a stream one for each subscriber.
-    pub outlets: Vec<Arc<Outlet>>,
+    pub queues: Vec<Arc<OutputQueue>>,
     pub stream: Option<Arc<Stream>>,
     pub monitors: Vec<WildMatch>,
     pub alerts: bool,
@@ -25,13 +25,23 @@ pub struct Route {
 
 /// The default subscriber has the output's own queue, so a backlog outlives a change of `type`.
 /// No name has a `+`.
-pub fn outlet_name(output: &str, subscriber: &str) -> String {
+pub fn queue_name(output: &str, subscriber: &str) -> String {
     if subscriber == DEFAULT_SUBSCRIBER { output.into() } else { format!("{output}+{subscriber}") }
+}
+
+/// One, or for a stream one for each subscriber.
+pub fn queue_names(name: &str, output: &Output) -> Vec<String> {
+    match &output.destination {
+        Destination::Flight { subscribers } => {
+            subscribers.iter().map(|subscriber| queue_name(name, subscriber)).collect()
+        }
+        _ => vec![name.into()],
+    }
 }
 
 impl Route {
     pub fn spools(&self) -> bool {
-        self.queueing.spool && !self.outlets.is_empty()
+        self.queueing.spool && !self.queues.is_empty()
     }
 
     pub fn wants(&self, batch: &Batch) -> bool {
@@ -42,42 +52,43 @@ impl Route {
         }
     }
 
-    pub fn push(&self, time: Micros, records: &Arc<Batch>, duties: &[Duty]) {
+    pub fn push(&self, time: Micros, records: &Arc<Batch>, acks: &[AckToken]) {
         match &self.stream {
-            Some(stream) => stream.push(time, records, duties, &self.outlets),
-            None => {
-                self.outlets.iter().for_each(|outlet| outlet.push(time, records.clone(), duties))
-            }
+            Some(stream) => stream.push(time, records, acks, &self.queues),
+            None => self
+                .queues
+                .iter()
+                .for_each(|output_queue| output_queue.push(time, records.clone(), acks)),
         }
     }
 
     /// A stream's readers together get as much memory as one subscriber.
     pub fn divide(&self, Shares { memory, disk, all_disk }: Shares) {
-        let parts = self.outlets.len() as u64;
+        let parts = self.queues.len() as u64;
         let memory = memory / (parts + u64::from(self.stream.is_some())).max(1);
-        self.outlets.iter().for_each(|outlet| {
-            outlet.set_terms(self.queueing, Shares { memory, disk: disk / parts, all_disk })
+        self.queues.iter().for_each(|output_queue| {
+            output_queue.set_terms(self.queueing, Shares { memory, disk: disk / parts, all_disk })
         });
         self.stream.iter().for_each(|stream| stream.state.lock().ring.set_limit(memory));
     }
 
     pub fn report(&self, status: &mut Status, serves_streams: bool) {
-        for outlet in &self.outlets {
-            let (mut output, books) = outlet.status();
-            if self.stream.as_ref().is_some_and(|stream| !stream.is_connected(&outlet.name)) {
+        for output_queue in &self.queues {
+            let (mut output, counters) = output_queue.status();
+            if self.stream.as_ref().is_some_and(|stream| !stream.is_connected(&output_queue.name)) {
                 let cause =
                     if serves_streams { "its subscriber is not connected" } else { NOT_SERVED };
                 output.error = Some(cause.into());
             }
             output.error = self.unopened.clone().or(output.error);
             status.outputs.push(output);
-            status.ledger.push(books);
+            status.ledger.push(counters);
         }
         if let Some(state) = self.stream.as_ref().map(|stream| stream.state.lock()) {
             let (name, readers, sent_bytes) =
                 (self.name.clone(), state.ring.readers(), state.sent_bytes);
             status.streams.push(StreamStatus { name, readers, sent_bytes });
-            status.ledger.push(state.ring.books().clone());
+            status.ledger.push(state.ring.counters().clone());
         }
     }
 }

@@ -1,65 +1,48 @@
 //! The set of outputs, and which of them each batch goes to.
 
 use std::collections::VecDeque;
+use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use parking_lot::{Mutex, RwLock};
-use schemars::JsonSchema;
-use serde::Serialize;
-use trapline_model::config::{DEFAULT_SUBSCRIBER, Destination, Output, Queueing};
+use trapline_config::{Destination, Output, Queueing};
 use trapline_model::ledger::Stage;
 use trapline_model::time::{micros, rfc3339};
-use trapline_model::{Alert, Batch, Duty, Sink};
+use trapline_model::{AckToken, Alert, Batch, Sink};
 use trapline_sandbox::Module;
 use wildmatch::WildMatch;
 
-use crate::courier::Carrier;
+use crate::clock::now;
 use crate::dead_letters::DeadLetters;
+use crate::disk::{Disk, Idle};
 use crate::flight::Stream;
 use crate::formatting::{Formatters, Formatting};
-use crate::outlet::{Outlet, Phase, Shares, now};
-use crate::route::{NOT_SERVED, Route, outlet_name};
+use crate::journal::Journal;
+use crate::output_queue::{End, OutputQueue, Phase, Shares};
+use crate::route::{NOT_SERVED, Route, queue_names};
+use crate::sender::Sender;
 use crate::sinks::{self, OpenError};
-use crate::tail::{Callback, Tail, TailFilter};
+use crate::spooler::Spooler;
+use crate::tail::{Callback, TailFilter};
+use crate::transmitter::Transmitter;
 use crate::writer::Writer;
-use crate::{OutputStatus, RaisedAlert, StreamStatus};
+use crate::{RaisedAlert, Settings, Status};
 
 const KEPT_ALERTS: usize = 100;
 const MAX_TAILS: usize = 16;
 const TAIL_BUFFER: u64 = 4 << 20;
 
-pub struct Settings {
-    /// Spools and dead letters go below it.
-    pub data_dir: PathBuf,
-    pub output_dir: PathBuf,
-    /// Bytes for all queues together. Each output has an equal share.
-    pub buffer_limit: u64,
-    /// Likewise, for the outputs that have a spool.
-    pub spool_limit: u64,
-    /// Whether a [`FlightServer`](crate::FlightServer) runs.
-    pub serves_streams: bool,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Status {
-    pub outputs: Vec<OutputStatus>,
-    pub streams: Vec<StreamStatus>,
-    #[serde(skip)]
-    pub ledger: Vec<Stage>,
-}
-
 pub struct Delivery {
     settings: Settings,
     this: Weak<Delivery>,
     pub(crate) routes: RwLock<Routes>,
-    books: Mutex<Stage>,
+    counters: Mutex<Stage>,
     /// The latest first.
     alerts: Mutex<VecDeque<RaisedAlert>>,
-    /// The bytes in all spools.
-    spooled: Arc<AtomicU64>,
+    pub(crate) disk: Arc<Disk>,
+    journal: Journal,
 }
 
 #[derive(Default)]
@@ -73,31 +56,64 @@ pub struct Prepared {
     name: String,
     output: Arc<Output>,
     /// None for a stream, whose subscribers bring their own.
-    carrier: Option<Box<dyn Carrier>>,
+    transmitter: Option<Box<dyn Transmitter>>,
     unopened: Option<String>,
 }
 
 impl Prepared {
     /// One that does not work, and so keeps its records until it is installed again.
     pub fn unopened(name: &str, output: Arc<Output>, cause: String) -> Self {
-        Self { name: name.into(), output, carrier: None, unopened: Some(cause) }
+        Self { name: name.into(), output, transmitter: None, unopened: Some(cause) }
     }
 }
 
-fn outlets_of(routes: &[Route]) -> impl Iterator<Item = &Arc<Outlet>> {
-    routes.iter().flat_map(|route| &route.outlets)
+/// A live view of the records. It ends when it is dropped.
+pub struct Tail {
+    output_queue: Arc<OutputQueue>,
+    delivery: Weak<Delivery>,
+}
+
+impl Drop for Tail {
+    fn drop(&mut self) {
+        if let Some(delivery) = self.delivery.upgrade() {
+            delivery.end_tail(&self.output_queue);
+        }
+        self.output_queue.set_phase(Phase::Stopped);
+    }
+}
+
+fn queues_of(routes: &[Route]) -> impl Iterator<Item = &Arc<OutputQueue>> {
+    routes.iter().flat_map(|route| &route.queues)
+}
+
+/// Nothing is sent until there is a transmitter.
+fn start_threads(spooler: Spooler) -> io::Result<Arc<OutputQueue>> {
+    let (output_queue, sender) =
+        (spooler.output_queue.clone(), Sender::new(spooler.output_queue.clone()));
+    let thread = |name: &str| std::thread::Builder::new().name(name.into());
+    let started = thread("spool")
+        .spawn(|| spooler.run())
+        .and_then(|_| thread("output").spawn(|| sender.run()));
+    started.inspect_err(|_| output_queue.set_phase(Phase::Stopped)).map(|_| output_queue)
+}
+
+fn damage_alerts(name: &str, complaints: Vec<String>) -> impl Iterator<Item = Alert> {
+    let alert = move |cause| Alert::new("spool-damaged", format!("output {name}: {cause}"));
+    complaints.into_iter().take(10).map(alert)
 }
 
 impl Delivery {
     pub fn new(settings: Settings) -> Arc<Self> {
-        let books = Mutex::new(Stage::new("routing", ""));
-        Arc::new_cyclic(|this| Self {
+        let counters = Mutex::new(Stage::new("routing", ""));
+        let disk = Arc::new(Disk::new(&settings.data_dir, settings.spool_limit));
+        Arc::new_cyclic(|this: &Weak<Self>| Self {
+            journal: Journal::new(&settings, disk.clone(), this.clone()),
             settings,
             this: this.clone(),
             routes: RwLock::default(),
-            spooled: Arc::default(),
+            disk,
             alerts: Mutex::default(),
-            books,
+            counters,
         })
     }
 
@@ -108,53 +124,52 @@ impl Delivery {
         Formatters { current, candidate, json }: Formatters,
     ) -> Result<Prepared, OpenError> {
         if matches!(output.destination, Destination::Flight { .. }) {
-            return Ok(Prepared { name: name.into(), output, carrier: None, unopened: None });
+            return Ok(Prepared { name: name.into(), output, transmitter: None, unopened: None });
         }
         let formatting = Formatting::new(current, candidate, &output.params)?;
-        let endpoint =
-            sinks::open(&output.destination, &formatting.framing, &self.settings.output_dir)?;
+        let endpoint = sinks::open(&output, &formatting.framing, &self.settings)?;
         let mut writer = Writer::new(formatting, endpoint);
         writer.dead_letters =
             Some(DeadLetters::new(self.settings.data_dir.join("dead-letter").join(name), json));
-        Ok(Prepared { name: name.into(), output, carrier: Some(Box::new(writer)), unopened: None })
+        Ok(Prepared {
+            name: name.into(),
+            output,
+            transmitter: Some(Box::new(writer)),
+            unopened: None,
+        })
     }
 
     /// An output of the same name, in this run or an earlier one, hands over its backlog. Calls
     /// must not overlap with one another or with [`remove`](Self::remove).
-    pub fn install(&self, Prepared { name, output, mut carrier, unopened }: Prepared) {
+    pub fn install(&self, Prepared { name, output, mut transmitter, unopened }: Prepared) {
         let (mut left_over, mut old_stream) = (Vec::new(), None);
         if let Some(known) = self.routes.read().outputs.iter().find(|route| route.name == name) {
-            (left_over, old_stream) = (known.outlets.clone(), known.stream.clone());
+            (left_over, old_stream) = (known.queues.clone(), known.stream.clone());
         }
         let was_stream = old_stream.is_some();
-        let (subscribers, stream) = match &output.destination {
-            Destination::Flight { subscribers } => {
-                let stream = old_stream.take().unwrap_or_else(|| Arc::new(Stream::new(&name)));
-                (subscribers.clone(), Some(stream))
-            }
-            _ => (vec![DEFAULT_SUBSCRIBER.into()], None),
-        };
-        let (mut outlets, mut alerts) = (Vec::new(), Vec::new());
-        for name in subscribers.iter().map(|subscriber| outlet_name(&name, subscriber)) {
-            let known = left_over.extract_if(.., |outlet| outlet.name == name).next();
-            outlets.extend(known.or_else(|| self.start(&name, output.queueing, &mut alerts)));
+        let stream = matches!(output.destination, Destination::Flight { .. })
+            .then(|| old_stream.take().unwrap_or_else(|| Arc::new(Stream::new(&name))));
+        let (mut queues, mut alerts) = (Vec::new(), Vec::new());
+        for name in queue_names(&name, &output) {
+            let known = left_over.extract_if(.., |output_queue| output_queue.name == name).next();
+            queues.extend(known.or_else(|| self.start(&name, output.queueing, &mut alerts)));
         }
         if stream.is_some() && !self.settings.serves_streams {
             tracing::warn!("output {name} keeps its records: {NOT_SERVED}");
         }
 
-        // Under this lock no subscriber can connect, and so replace a carrier.
+        // Under this lock no subscriber can connect, and so replace a transmitter.
         let mut routes = self.routes.write();
-        for outlet in &outlets {
+        for output_queue in &queues {
             if stream.is_none() || !was_stream {
-                outlet.set_carrier(carrier.take());
+                output_queue.set_transmitter(transmitter.take());
             }
         }
         routes.outputs.retain(|route| route.name != name);
         routes.outputs.push(Route {
             name: name.clone(),
             queueing: output.queueing,
-            outlets,
+            queues,
             stream: stream.clone(),
             monitors: output.monitors.iter().map(|glob| WildMatch::new(glob)).collect(),
             alerts: output.alerts,
@@ -165,61 +180,84 @@ impl Delivery {
         drop(routes);
 
         old_stream.iter().for_each(|stream| stream.end());
-        self.close(&left_over, Phase::Erased, "output-removed");
+        self.close(&left_over, End::Removal);
         if let Some(stream) = stream {
-            left_over.iter().for_each(|outlet| stream.disconnect(&outlet.name));
+            left_over.iter().for_each(|output_queue| stream.disconnect(&output_queue.name));
         }
         alerts.into_iter().for_each(|alert| self.alert(alert.about("output", &name)));
     }
 
-    fn start(&self, name: &str, rules: Queueing, alerts: &mut Vec<Alert>) -> Option<Arc<Outlet>> {
-        let (keeper, complaints) = Outlet::open(
-            name,
-            self.settings.data_dir.join("spool").join(name),
-            rules,
-            self.spooled.clone(),
-            Some(self.this.clone()),
-        );
-        let alert = |reason, cause: String| Alert::new(reason, format!("output {name}: {cause}"));
-        alerts.extend(
-            complaints.into_iter().take(10).map(|complaint| alert("spool-damaged", complaint)),
-        );
-        let outlet = Outlet::start(keeper).map_err(|error| {
-            alerts.push(alert("output-failing", OpenError::Thread(error).to_string()))
+    fn start(
+        &self,
+        name: &str,
+        rules: Queueing,
+        alerts: &mut Vec<Alert>,
+    ) -> Option<Arc<OutputQueue>> {
+        self.disk.release_orphan(name);
+        let dir = self.disk.dir(Idle::Orphan, name);
+        let (spooler, mut complaints) =
+            Spooler::open(name, dir, rules, self.disk.clone(), Some(self.this.clone()));
+        complaints.extend(self.disk.load(Idle::Rejected, name));
+        alerts.extend(damage_alerts(name, complaints));
+        let output_queue = start_threads(spooler).map_err(|error| {
+            let message = format!("output {name}: {}", OpenError::Thread(error));
+            alerts.push(Alert::new("output-failing", message))
         });
-        outlet.ok()
+        output_queue.ok()
     }
 
-    /// Delivers what it can of the output's backlog in a few seconds, and deletes the rest.
+    pub(crate) fn report_damage(&self, name: &str, complaints: Vec<String>) {
+        damage_alerts(name, complaints).for_each(|alert| self.alert(alert.about("output", name)));
+    }
+
+    pub(crate) fn queues(&self) -> Vec<Arc<OutputQueue>> {
+        queues_of(&self.routes.read().outputs).cloned().collect()
+    }
+
+    /// Delivers what it can of the output's backlog in a few seconds. The rest becomes an orphan.
     pub fn remove(&self, name: &str) {
         let mut routes = self.routes.write();
         let removed: Vec<_> = routes.outputs.extract_if(.., |route| route.name == name).collect();
         self.share_limits(&routes);
         drop(routes);
-        self.close_routes(&removed, Phase::Erased, "output-removed");
+        self.close_routes(&removed, End::Removal);
+    }
+
+    /// Gives what an earlier run left in the journal, the oldest first, each with the token that
+    /// deletes it. Call it once, after the outputs are installed and before any inform comes.
+    pub fn recover_journal(&self) -> Vec<(Batch, AckToken)> {
+        self.journal.recover(self)
     }
 
     /// Delivers or stores what every output still holds, and ends the tails.
     pub fn drain(&self) {
+        self.journal.flush();
         let Routes { outputs, tails } = std::mem::take(&mut *self.routes.write());
-        outlets_of(&tails).for_each(|tail| tail.set_phase(Phase::Closing));
-        self.close_routes(&outputs, Phase::Stopped, "shutdown");
+        queues_of(&tails).for_each(|tail| tail.set_phase(Phase::Closing));
+        self.close_routes(&outputs, End::Shutdown);
+        self.journal.flush();
     }
 
-    fn close_routes(&self, routes: &[Route], phase: Phase, reason: &str) {
-        self.close(&outlets_of(routes).cloned().collect::<Vec<_>>(), phase, reason);
+    fn close_routes(&self, routes: &[Route], end: End) {
+        self.close(&queues_of(routes).cloned().collect::<Vec<_>>(), end);
         routes.iter().flat_map(|route| &route.stream).for_each(|stream| stream.end());
     }
 
-    fn close(&self, outlets: &[Arc<Outlet>], phase: Phase, reason: &str) {
+    fn close(&self, queues: &[Arc<OutputQueue>], end: End) {
         let began = now();
-        outlets.iter().for_each(|outlet| outlet.begin_closing(phase));
-        for outlet in outlets {
-            let (name, lost) = (&outlet.name, outlet.finish(began, phase));
+        queues.iter().for_each(|output_queue| output_queue.begin_closing(end));
+        for output_queue in queues {
+            let (name, lost) = (&output_queue.name, output_queue.finish(began, end));
             if lost > 0 {
+                let reason = if end == End::Removal { "output-removed" } else { "shutdown" };
                 let alert =
                     Alert::new(reason, format!("dropped {lost} at output {name}: {reason}"));
                 self.alert(Alert { count: Some(lost), ..alert.about("output", name) });
+            }
+            if end == End::Removal {
+                self.load(Idle::Orphan, name);
+                let orphan = self.orphans().into_iter().find(|orphan| orphan.name == *name);
+                orphan.iter().for_each(|orphan| self.announce_orphan(orphan));
             }
         }
     }
@@ -254,37 +292,45 @@ impl Delivery {
             return Err(OpenError::TooManyTails(MAX_TAILS));
         }
         let rules = Queueing { spool: false, ..Queueing::default() };
-        let outlet =
-            Outlet::start(Outlet::open("tail", PathBuf::new(), rules, Arc::default(), None).0)
+        let output_queue =
+            start_threads(Spooler::open("tail", PathBuf::new(), rules, Arc::default(), None).0)
                 .map_err(OpenError::Thread)?;
-        outlet.set_terms(rules, Shares { memory: TAIL_BUFFER, disk: 0, all_disk: 0 });
-        outlet.set_carrier(Some(Box::new(writer)));
-        let (name, outlets) = (String::new(), vec![outlet.clone()]);
+        output_queue.set_terms(rules, Shares { memory: TAIL_BUFFER, disk: 0, all_disk: 0 });
+        output_queue.set_transmitter(Some(Box::new(writer)));
+        let (name, queues) = (String::new(), vec![output_queue.clone()]);
         routes.tails.push(Route {
             name,
-            outlets,
+            queues,
             stream: None,
             monitors,
             alerts,
             queueing: rules,
             unopened: None,
         });
-        Ok(Tail { outlet, delivery: self.this.clone() })
+        Ok(Tail { output_queue, delivery: self.this.clone() })
     }
 
-    pub(crate) fn end_tail(&self, outlet: &Arc<Outlet>) {
+    fn end_tail(&self, output_queue: &Arc<OutputQueue>) {
         self.routes
             .write()
             .tails
-            .retain(|route| !route.outlets.iter().any(|other| Arc::ptr_eq(other, outlet)));
+            .retain(|route| !route.queues.iter().any(|other| Arc::ptr_eq(other, output_queue)));
     }
 
     pub fn status(&self) -> Status {
         let (outputs, streams) = Default::default();
-        let mut status = Status { outputs, streams, ledger: vec![self.books.lock().clone()] };
+        let ledger = vec![self.counters.lock().clone()];
+        let mut status = Status { outputs, streams, orphans: self.orphans(), ledger };
         for route in &self.routes.read().outputs {
             route.report(&mut status, self.settings.serves_streams);
         }
+        let sizes = self.disk.sizes();
+        for output in &mut status.outputs {
+            let rejected =
+                sizes.get(&(Idle::Rejected, output.name.clone())).copied().unwrap_or_default();
+            (output.rejected_records, output.rejected_bytes) = (rejected.records, rejected.bytes);
+        }
+        status.ledger.extend(self.disk.ledger());
         status
     }
 
@@ -305,23 +351,27 @@ impl Delivery {
 }
 
 impl Sink for Delivery {
-    fn send(&self, records: Batch, duties: &[Duty]) {
+    fn send(&self, records: Batch, acks: &[AckToken]) {
         if records.is_empty() {
             return;
         }
         let (time, records, routes) = (now(), Arc::new(records), self.routes.read());
-        let offer = |routes: &[Route], duties: &[Duty]| {
+        let offer = |routes: &[Route], acks: &[AckToken]| {
             routes
                 .iter()
                 .filter(|route| route.wants(&records))
-                .map(|route| route.push(time, &records, duties))
+                .map(|route| route.push(time, &records, acks))
                 .count()
         };
-        let taken = offer(&routes.outputs, duties) > 0;
+        let taken = offer(&routes.outputs, acks) > 0;
         offer(&routes.tails, &[]);
-        let (mut books, count) = (self.books.lock(), records.len() as u64);
-        books.came_in += count;
-        *(if taken { &mut books.went_on } else { &mut books.filtered }) += count;
+        let (mut counters, count) = (self.counters.lock(), records.len() as u64);
+        counters.came_in += count;
+        *(if taken { &mut counters.went_on } else { &mut counters.filtered }) += count;
+    }
+
+    fn journal(&self, rows: Batch, acks: &[AckToken]) -> AckToken {
+        self.journal.add(rows, acks)
     }
 
     fn alert(&self, alert: Alert) {
@@ -329,6 +379,6 @@ impl Sink for Delivery {
     }
 
     fn congested(&self) -> bool {
-        outlets_of(&self.routes.read().outputs).any(|outlet| outlet.congested())
+        queues_of(&self.routes.read().outputs).any(|output_queue| output_queue.congested())
     }
 }

@@ -1,14 +1,42 @@
 //! How each output is doing.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use trapline_model::keyword::{self, Keyword};
 use trapline_model::ledger::Stage;
 use trapline_model::time::duration;
 
-use crate::outlet::{Outlet, now};
-use crate::queue::MAX_PARCELS;
+use crate::clock::now;
+use crate::output_queue::OutputQueue;
+use crate::queue::MAX_CHUNKS;
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Status {
+    pub outputs: Vec<OutputStatus>,
+    pub streams: Vec<StreamStatus>,
+    /// The backlogs of outputs that are gone.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub orphans: Vec<Backlog>,
+    #[serde(skip)]
+    pub ledger: Vec<Stage>,
+}
+
+/// The records of an output, or of one that is gone.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Backlog {
+    /// A stream's named subscriber is `OUTPUT+SUBSCRIBER`.
+    pub name: String,
+    /// Whether its output is gone.
+    pub orphaned: bool,
+    pub queued_records: u64,
+    pub rejected_records: u64,
+    /// Of both, on disk.
+    pub spool_bytes: u64,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct OutputStatus {
     pub name: String,
@@ -30,6 +58,13 @@ pub struct OutputStatus {
     pub written_records: u64,
     pub written_bytes: u64,
     pub dropped: Vec<Dropped>,
+    /// Those that were set aside, and can be sent again.
+    #[serde(default)]
+    #[schemars(!default)]
+    pub rejected_records: u64,
+    #[serde(default)]
+    #[schemars(!default)]
+    pub rejected_bytes: u64,
     pub damaged_batches: u64,
     /// Why it is not delivering, if it is not.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,7 +74,7 @@ pub struct OutputStatus {
 }
 
 /// The readers of a `flight` output. Its subscribers are among the outputs.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StreamStatus {
     pub name: String,
@@ -47,11 +82,12 @@ pub struct StreamStatus {
     pub sent_bytes: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct Dropped {
     /// Alerts have 10.
     pub priority: u8,
-    pub reason: &'static str,
+    #[serde(deserialize_with = "keyword::deserialize")]
+    pub reason: Keyword,
     pub count: u64,
 }
 
@@ -81,13 +117,13 @@ impl OutputStatus {
     }
 }
 
-impl Outlet {
+impl OutputQueue {
     pub fn status(&self) -> (OutputStatus, Stage) {
         let state = self.state.lock();
-        let (queue, books) = (&state.queue, state.queue.books().clone());
+        let (queue, counters) = (&state.queue, state.queue.counters().clone());
         let status = OutputStatus {
             name: self.name.clone(),
-            queued_records: books.queued,
+            queued_records: counters.queued,
             queued_bytes: queue.memory_bytes() + state.disk_bytes,
             memory_bytes: queue.memory_bytes(),
             spool_bytes: state.disk_bytes,
@@ -99,23 +135,25 @@ impl Outlet {
                 .forecast
                 .seconds_until_full(
                     state.capacity().saturating_sub(state.used()),
-                    MAX_PARCELS.saturating_sub(queue.parcels()) as u64,
+                    MAX_CHUNKS.saturating_sub(queue.chunks()) as u64,
                 )
                 .filter(|_| !queue.is_empty()),
             seconds_until_caught_up: state
                 .forecast
-                .seconds_until_empty(books.queued)
+                .seconds_until_empty(counters.queued)
                 .filter(|_| state.error.is_none() || queue.is_empty()),
-            written_records: books.went_on,
+            written_records: counters.went_on,
             written_bytes: state.written_bytes,
             dropped: queue
                 .drops()
                 .map(|(priority, reason, count)| Dropped { priority, reason, count })
                 .collect(),
+            rejected_records: 0,
+            rejected_bytes: 0,
             damaged_batches: state.damaged_batches,
             error: state.error.clone(),
             spool_error: state.disk_error.clone(),
         };
-        (status, books)
+        (status, counters)
     }
 }

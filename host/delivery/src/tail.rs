@@ -1,15 +1,12 @@
 //! Live views of the records. A tail is an output that may lose records without an alert.
 
 use std::io;
-use std::sync::{Arc, Weak};
 
 use trapline_model::Batch;
 use trapline_model::batch::Record;
 use wildmatch::WildMatch;
 
-use crate::Delivery;
-use crate::outlet::{Outlet, Phase};
-use crate::sinks::{Cargo, Endpoint, Failure};
+use crate::sinks::{Endpoint, Failure, Payload};
 
 /// Globs that a record must match; an absent one matches all.
 #[derive(Clone, Debug, Default)]
@@ -32,29 +29,15 @@ impl TailFilter {
     }
 }
 
-/// Ends when it is dropped.
-pub struct Tail {
-    pub(crate) outlet: Arc<Outlet>,
-    pub(crate) delivery: Weak<Delivery>,
-}
-
-impl Drop for Tail {
-    fn drop(&mut self) {
-        if let Some(delivery) = self.delivery.upgrade() {
-            delivery.end_tail(&self.outlet);
-        }
-        self.outlet.set_phase(Phase::Stopped);
-    }
-}
-
 pub(crate) struct Callback<F>(pub F);
 
 impl<F: FnMut(&[u8]) -> bool + Send> Endpoint for Callback<F> {
-    fn write(&mut self, cargo: &mut Cargo<'_>) -> Result<(), Failure> {
-        let all_taken = cargo
+    fn write(&mut self, payload: &mut Payload<'_>) -> Result<(), Failure> {
+        let all_taken = payload
             .formatted
             .iter()
             .all(|records| records.bytes.is_empty() || self.0(&records.bytes));
+        payload.delivered = if all_taken { payload.formatted.len() } else { 0 };
         if all_taken { Ok(()) } else { Err(io::Error::from(io::ErrorKind::BrokenPipe).into()) }
     }
 }

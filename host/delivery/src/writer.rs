@@ -3,32 +3,38 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use trapline_model::batch::{Copier, Edit};
 use trapline_model::time::Micros;
 use trapline_sandbox::Formatted;
 
 use crate::TailFilter;
-use crate::courier::{Attempt, Carrier, Written};
+use crate::clock::now;
 use crate::dead_letters::DeadLetters;
 use crate::formatting::Formatting;
-use crate::outlet::now;
-use crate::queue::{Queued, Unwritten};
-use crate::sinks::{Cargo, Endpoint, Failure, RecordId};
+use crate::queue::Unwritten;
+use crate::queued::Queued;
+use crate::sinks::{Endpoint, Failure, Payload, RowOutcomes};
+use crate::transmitter::{Attempt, Transmitter, Written};
 
 /// A formatter that keeps failing gets at most a tenth of a core.
 const FAULT_PAUSE_FACTOR: Micros = 10;
 
 /// After a fault, an attempt needs other records to tell a bad record from a bad formatter.
 const ROWS_AFTER_A_FAULT: usize = 64;
-const MOST_PARTLY_SENT: usize = 16;
+/// The same for a bad record and a consumer that is down. Memory may allow fewer.
+const ROWS_WHEN_UNDECIDED: usize = 1 << 17;
+/// Forgetting one only makes for repeats.
+const MOST_PARTLY_SENT: usize = 4096;
 
 pub struct Writer {
     formatting: Formatting,
     endpoint: Box<dyn Endpoint>,
     pub dead_letters: Option<DeadLetters>,
     pub only: Option<TailFilter>,
-    /// By batch number: its first rows, which need not be sent again, and the rejections among them.
-    partly_sent: BTreeMap<u64, (usize, Vec<(usize, String)>)>,
-    has_faulted: bool,
+    /// By batch number.
+    partly_sent: BTreeMap<u64, RowOutcomes>,
+    /// For the next attempt.
+    least_rows: usize,
 }
 
 impl Writer {
@@ -39,21 +45,17 @@ impl Writer {
             dead_letters: None,
             only: None,
             partly_sent: BTreeMap::new(),
-            has_faulted: false,
+            least_rows: 1,
         }
     }
 }
 
-impl Carrier for Writer {
+impl Transmitter for Writer {
     fn rows_at_once(&self, most: usize) -> usize {
-        most.min(self.endpoint.rows_at_once()).max(if self.has_faulted {
-            ROWS_AFTER_A_FAULT
-        } else {
-            1
-        })
+        most.min(self.endpoint.rows_at_once()).max(self.least_rows)
     }
 
-    fn carry(&mut self, Attempt { batches: queued, durable, .. }: Attempt<'_>) -> Written {
+    fn transmit(&mut self, Attempt { batches: queued, durable, .. }: Attempt<'_>) -> Written {
         let began = now();
         let select = |batch: &Queued| {
             let selected = self.only.as_ref().and_then(|only| only.select(&batch.records));
@@ -61,7 +63,7 @@ impl Carrier for Writer {
         };
         let batches: Vec<_> = queued.iter().map(select).collect();
         let formatted = self.formatting.format(&batches);
-        self.has_faulted = formatted.is_err();
+        self.least_rows = if formatted.is_err() { ROWS_AFTER_A_FAULT } else { 1 };
         let formatted = match formatted {
             Ok(formatted) => formatted,
             Err(fault) => {
@@ -71,56 +73,49 @@ impl Carrier for Writer {
             }
         };
         let mut written = Written { formatting: now() - began, ..Written::default() };
-        let mut cargo = Cargo::new(&batches, &formatted, &mut self.formatting, durable);
-        for (position, batch) in batches.iter().enumerate() {
-            let Some((rows, rejected)) = self.partly_sent.get(&batch.number) else { continue };
-            cargo.skipped[position] = *rows;
-            cargo.rejected.extend(
-                rejected
-                    .iter()
-                    .map(|(row, why)| (RecordId { batch: position, row: *row }, why.clone())),
-            );
+        let earlier = |batch: &Queued| self.partly_sent.remove(&batch.number).unwrap_or_default();
+        let outcomes = batches.iter().map(earlier).collect();
+        let mut payload =
+            Payload::new(&batches, &formatted, &mut self.formatting, durable, outcomes);
+        written.failure = self.endpoint.write(&mut payload).err();
+        written.needs_sync = self.endpoint.needs_sync();
+        if written.failure.as_ref().is_some_and(|failure| failure.is_undecided) {
+            let rows: usize = batches.iter().map(|batch| batch.records.len()).sum();
+            self.least_rows = (rows * 2).clamp(ROWS_AFTER_A_FAULT, ROWS_WHEN_UNDECIDED);
         }
-        written.failure = self.endpoint.write(&mut cargo).err();
-        let Cargo { delivered, rows_done, rejected, .. } = cargo;
-        let delivered = if written.failure.is_some() { delivered } else { batches.len() };
-        let rejected_of = |position| {
-            rejected
-                .iter()
-                .filter(move |(record, _)| record.batch == position)
-                .map(|(record, why)| (record.row, &**why))
-        };
-        if let Some(batch) = batches.get(delivered).filter(|_| rows_done > 0) {
-            let rejected = rejected_of(delivered).map(|(row, why)| (row, why.into())).collect();
-            self.partly_sent.insert(batch.number, (rows_done, rejected));
-            if self.partly_sent.len() > MOST_PARTLY_SENT {
-                self.partly_sent.pop_first();
-            }
-        }
-
-        for (position, (batch, formatted)) in
-            batches.iter().zip(&formatted).enumerate().take(delivered)
-        {
-            self.partly_sent.remove(&batch.number);
-            let rejected: Vec<_> = rejected_of(position).collect();
-            let unformattable =
-                formatted.rejections.iter().map(|(row, why)| (*row as usize, &**why));
-            if let Some(dead_letters) = &mut self.dead_letters {
-                unformattable
-                    .chain(rejected.iter().copied())
-                    .for_each(|(row, why)| dead_letters.add(batch, row, why));
+        let settled = payload.settled();
+        for (position, mut outcomes) in payload.outcomes.into_iter().enumerate() {
+            let (batch, formatted) = (&batches[position], &formatted[position]);
+            if position >= settled {
+                self.partly_sent
+                    .extend((!outcomes.is_untouched()).then_some((batch.number, outcomes)));
+                continue;
             }
             let left_out =
                 queued[position].records.len() - batch.records.len() + skipped(formatted);
             written.settled.push(Unwritten {
                 filtered: left_out as u64,
                 unformattable: formatted.rejections.len() as u64,
-                rejected: rejected.len() as u64,
+                rejected: outcomes.rejected,
             });
-            let unsent: usize = rejected.iter().map(|&(row, _)| formatted.row(row).len()).sum();
-            written.bytes += (formatted.bytes.len() - unsent) as u64;
+            written.bytes += formatted.bytes.len().saturating_sub(outcomes.rejected_bytes) as u64;
+            let Some(dead_letters) = &mut self.dead_letters else { continue };
+            outcomes.kept.extend(
+                formatted.rejections.iter().map(|(row, why)| (*row as usize, why.as_str().into())),
+            );
+            for (run, cause) in runs(batch, &outcomes.kept) {
+                dead_letters.add(&run, cause);
+                written.set_aside.push(run);
+            }
+        }
+        while self.partly_sent.len() > MOST_PARTLY_SENT {
+            self.partly_sent.pop_last();
         }
         written
+    }
+
+    fn sync(&mut self) -> std::io::Result<()> {
+        self.endpoint.sync()
     }
 
     fn close(&mut self) -> std::io::Result<()> {
@@ -133,4 +128,18 @@ fn skipped(formatted: &Formatted) -> usize {
     let empty = usize::from(formatted.ends.first() == Some(&0))
         + formatted.ends.windows(2).filter(|ends| ends[0] == ends[1]).count();
     empty.saturating_sub(formatted.rejections.len())
+}
+
+/// These rows, as batches of neighbours that have one cause. So each keeps its id.
+fn runs<'a>(batch: &Queued, rows: &'a BTreeMap<usize, Arc<str>>) -> Vec<(Queued, &'a str)> {
+    let rows = Vec::from_iter(rows);
+    let runs = rows.chunk_by(|(row, cause), (next, same)| **row + 1 == **next && cause == same);
+    let to_batch = |run: &[(&usize, &'a Arc<str>)]| {
+        let mut copier = Copier::new(&batch.records);
+        let records = run.iter().filter_map(|&(&row, _)| batch.records.record(row));
+        records.for_each(|record| copier.copy(record, Edit::default()));
+        let (records, first_id) = (Arc::new(copier.finish()), batch.first_id + *run[0].0 as u64);
+        (Queued { records, first_id, ..*batch }, &**run[0].1)
+    };
+    runs.map(to_batch).collect()
 }

@@ -5,12 +5,12 @@ use std::net::SocketAddr;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use trapline_config::Name;
 use trapline_model::Generations;
-use trapline_model::config::Name;
 use trapline_model::time::{Micros, Now};
 
-use crate::Throttle;
 use crate::plan::stable_hash;
+use crate::throttle::Throttle;
 
 /// Engine ids that are remembered, to warn of twins.
 const ENGINE_IDS: usize = 131_072;

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use trapline_model::config::{Address, Agent, Credential, Name};
+use trapline_config::{Address, Agent, Credential, Name};
 
 use trapline_snmp::usm::User;
 
@@ -42,7 +42,7 @@ pub(crate) struct Sender {
 #[derive(Default)]
 struct Host {
     /// None until the first lookup ends.
-    addresses: Option<Vec<IpAddr>>,
+    addresses: Option<Vec<SocketAddr>>,
     agents: BTreeSet<Name>,
 }
 
@@ -151,11 +151,11 @@ impl Directory {
         }
     }
 
-    /// `parcels` has one for each shard.
-    pub(crate) fn sort_by_shard(&self, traps: Traps, parcels: &mut [Traps]) {
+    /// `chunks` has one for each shard.
+    pub(crate) fn sort_by_shard(&self, traps: Traps, chunks: &mut [Traps]) {
         traps.for_each(|arrival, trap| {
             let listed = arrival.agent.as_ref().and_then(|name| self.shard_of(name));
-            parcels[listed.unwrap_or_else(|| self.shard_for_unlisted(arrival.source.ip()))]
+            chunks[listed.unwrap_or_else(|| self.shard_for_unlisted(arrival.source.ip()))]
                 .push(arrival, &trap);
         });
     }
@@ -164,9 +164,12 @@ impl Directory {
         let key = |address, port| (address_key(address), port, stable_hash(name.as_bytes()));
         let mut keys = match &agent.address {
             Address::Ip(address) => vec![key(address.ip(), address.port())],
-            Address::Host { name, port } => {
-                self.addresses(name).into_iter().flatten().map(|&ip| key(ip, *port)).collect()
-            }
+            Address::Host { name, port } => self
+                .addresses(name)
+                .into_iter()
+                .flatten()
+                .map(|found| key(found.ip(), *port))
+                .collect(),
         };
         keys.extend(agent.aliases.iter().map(|&alias| key(alias, 0)));
         keys
@@ -192,13 +195,13 @@ impl Directory {
     }
 
     /// None until the name has been looked up.
-    pub(crate) fn addresses(&self, host: &str) -> Option<&[IpAddr]> {
+    pub(crate) fn addresses(&self, host: &str) -> Option<&[SocketAddr]> {
         self.hosts.get(host)?.addresses.as_deref()
     }
 
     /// Gives the agents whose address has changed. A failed lookup keeps the addresses that are
     /// known: an outage of DNS must not become one of monitoring.
-    pub(crate) fn set_addresses(&mut self, host: &str, addresses: &[IpAddr]) -> Vec<Name> {
+    pub(crate) fn set_addresses(&mut self, host: &str, addresses: &[SocketAddr]) -> Vec<Name> {
         let is_news = |known: &&mut Host| {
             known.addresses.as_ref().is_none_or(|old| old != addresses && !addresses.is_empty())
         };
@@ -291,8 +294,8 @@ mod tests {
     fn a_host_name_follows_its_address_and_outlives_a_failed_lookup() {
         let mut directory = Directory::new(1);
         add(&mut directory, "a", Address::Host { name: "box".into(), port: 161 }, "lab");
-        assert_eq!(directory.set_addresses("box", &["127.0.0.1".parse().unwrap()]).len(), 1);
-        assert_eq!(directory.set_addresses("box", &["127.0.0.2".parse().unwrap()]).len(), 1);
+        assert_eq!(directory.set_addresses("box", &["127.0.0.1:0".parse().unwrap()]).len(), 1);
+        assert_eq!(directory.set_addresses("box", &["127.0.0.2:0".parse().unwrap()]).len(), 1);
         assert_eq!(directory.set_addresses("box", &[]).len(), 0);
         assert_eq!(sender(&directory, "127.0.0.1:9", "lab"), None);
         assert_eq!(sender(&directory, "127.0.0.2:9", "lab").unwrap(), "a");

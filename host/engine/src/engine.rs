@@ -2,27 +2,26 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
+use trapline_config::Name;
 use trapline_model::Sink;
-use trapline_model::config::Name;
 use trapline_model::ledger::Stage;
 use trapline_model::time::{Micros, micros};
+use trapline_snmp::usm::LocalEngine;
 
 use crate::directory::host_name;
-use crate::net::Socket;
+use crate::net::{BUFFER_BYTES, Socket};
 use crate::threads::clock::Clock;
 use crate::threads::listener::Listener;
 use crate::threads::resolver::Resolver;
+use crate::threads::shared::Shared;
 use crate::threads::worker::{Order, Worker};
-use crate::{
-    Commons, Directory, Examination, LocalEngine, Plan, Share, Status, Stranger, Traps, Update,
-    Vitals,
-};
+use crate::{Commons, Directory, Examination, Share, Status, Stranger, Traps, Update, Vitals};
 
 /// Agents that are added in one step. Shards and the trap listener get on with their work between steps.
 const AGENTS_AT_ONCE: usize = 2_000;
@@ -45,21 +44,13 @@ pub enum StartError {
     Workers(#[from] io::Error),
 }
 
-/// What the engine's threads have in common.
-pub(crate) struct Shared {
-    pub workers: Vec<Worker>,
-    pub directory: RwLock<Directory>,
-    pub resolver: Resolver,
-    pub clock: Clock,
-    /// The plan in effect. Its lock keeps changes in one order for the directory and the shards.
-    changing: Mutex<Arc<Plan>>,
-}
-
 pub struct Engine {
     shared: Arc<Shared>,
+    resolver: Arc<Resolver>,
     listener: Listener,
     trap_addresses: Vec<SocketAddr>,
     engine_id: String,
+    capped_buffer: Option<usize>,
     commons: Arc<Commons>,
     /// Of the traps from [`take_traps`](Self::take_traps).
     taken: Mutex<Stage>,
@@ -77,13 +68,20 @@ impl Engine {
         };
         let sockets = settings.traps.iter().map(bind).collect::<Result<Vec<_>, _>>()?;
         let trap_addresses = sockets.iter().map(Socket::local_address).collect::<Result<_, _>>()?;
+        let capped_buffer = sockets.iter().find_map(Socket::capped_buffer);
+        if let Some(given) = capped_buffer {
+            tracing::warn!(
+                "net.core.rmem_max caps each socket buffer at {} KiB, so a burst of traps or replies \
+                can be lost; raise it with `sysctl -w net.core.rmem_max={BUFFER_BYTES}`, and restart",
+                given >> 10
+            );
+        }
         let (commons, clock) = (Arc::new(Commons::new(settings.throttle)), Clock::start());
         let workers = (0..settings.workers.max(1))
             .map(|_| Worker::start(sink.clone(), commons.clone(), clock));
         let shared = Arc::new(Shared {
             workers: workers.collect::<Result<_, _>>()?,
             directory: RwLock::new(Directory::new(settings.workers)),
-            resolver: Resolver::default(),
             clock,
             changing: Mutex::default(),
         });
@@ -91,8 +89,10 @@ impl Engine {
         Ok(Self {
             listener: Listener::start(sockets, settings.local_engine, shared.clone())?,
             shared,
+            resolver: Arc::default(),
             trap_addresses,
             engine_id,
+            capped_buffer,
             commons,
             taken: Mutex::new(Stage::new("forwarded", "")),
         })
@@ -128,7 +128,7 @@ impl Engine {
     }
 
     fn apply_step(&self, update: Update) {
-        let Shared { workers, directory, resolver, .. } = &*self.shared;
+        let Shared { workers, directory, .. } = &*self.shared;
         let mut parts = vec![
             Update {
                 plan: update.plan.clone(),
@@ -173,7 +173,7 @@ impl Engine {
         for (host, agents) in hosts {
             if directory.read().addresses(host).is_some() {
                 self.shared.tell_address(host, agents);
-            } else if let Err(error) = resolver.watch(host, &self.shared) {
+            } else if let Err(error) = self.resolver.watch(host, &self.shared) {
                 tracing::error!("cannot start a thread to look up {host}: {error}");
             }
         }
@@ -183,8 +183,9 @@ impl Engine {
         let (workers, asked) = (&self.shared.workers, Instant::now());
         workers.iter().for_each(Worker::ask_for_status);
         let mut status = Status { engine_id: self.engine_id.clone(), ..Status::default() };
+        status.capped_socket_buffer_bytes = self.capped_buffer;
         workers.iter().for_each(|worker| status.merge(&worker.status(asked, STATUS_PATIENCE)));
-        let traps = self.listener.books();
+        let traps = self.listener.counters();
         for stage in &mut status.ledger {
             match stage.stage {
                 "replies" => stage.add_unread(
@@ -239,7 +240,7 @@ impl Engine {
 
     /// Handles what has arrived, sends on what the filters hold, and ends the threads.
     pub fn stop(&self) {
-        self.shared.resolver.stop();
+        self.resolver.stop();
         self.listener.stop();
         self.shared.workers.iter().for_each(|worker| worker.order(Order::Stop));
         self.shared.workers.iter().for_each(Worker::join);
@@ -283,16 +284,15 @@ impl Engine {
     /// Handles traps that have been accepted already, whoever owns their agents.
     pub fn take_traps(&self, traps: Traps) {
         let workers = &self.shared.workers;
-        let mut parcels: Vec<_> = workers.iter().map(|_| Traps::default()).collect();
-        self.shared.directory.read().sort_by_shard(traps, &mut parcels);
-        let mut books = self.taken.lock();
-        for (worker, parcel) in workers.iter().zip(parcels).filter(|(_, parcel)| !parcel.is_empty())
-        {
-            let count = parcel.len() as u64;
-            books.came_in += count;
-            match worker.offer_traps(parcel) {
-                true => books.went_on += count,
-                false => books.dropped.add("queue-full", count),
+        let mut chunks: Vec<_> = workers.iter().map(|_| Traps::default()).collect();
+        self.shared.directory.read().sort_by_shard(traps, &mut chunks);
+        let mut counters = self.taken.lock();
+        for (worker, chunk) in workers.iter().zip(chunks).filter(|(_, chunk)| !chunk.is_empty()) {
+            let count = chunk.len() as u64;
+            counters.came_in += count;
+            match worker.offer_traps(chunk) {
+                true => counters.went_on += count,
+                false => counters.dropped.add("queue-full", count),
             }
         }
     }
@@ -301,26 +301,5 @@ impl Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.stop();
-    }
-}
-
-impl Shared {
-    pub fn set_addresses(&self, host: &str, addresses: &[IpAddr]) {
-        let _in_order = self.changing.lock();
-        let agents = self.directory.write().set_addresses(host, addresses);
-        self.tell_address(host, agents);
-    }
-
-    fn tell_address(&self, host: &str, agents: Vec<Name>) {
-        let directory = self.directory.read();
-        let address = directory.addresses(host).and_then(<[IpAddr]>::first).copied();
-        let mut by_shard: BTreeMap<usize, Vec<Name>> = BTreeMap::new();
-        for agent in agents {
-            by_shard.entry(directory.shard_of(&agent).unwrap_or_default()).or_default().push(agent);
-        }
-        drop(directory);
-        for (shard, agents) in by_shard {
-            self.workers[shard].order(Order::Resolved { agents, host: host.into(), address });
-        }
     }
 }

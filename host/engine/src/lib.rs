@@ -4,6 +4,7 @@
 //! [`Intake`] that of accepting traps. Neither has a socket or reads a clock. [`Engine`] gives each
 //! a thread, and joins them to the network.
 
+mod arrivals;
 mod commons;
 mod directory;
 mod engine;
@@ -21,21 +22,18 @@ mod status;
 mod threads;
 mod throttle;
 
+pub use arrivals::{Arrival, Traps};
 pub use commons::Commons;
 pub use directory::Directory;
 pub use engine::{Engine, Settings, StartError};
 pub use histogram::{Bucket, Distribution, Histogram};
-pub use intake::{
-    Arrival, Intake, KeyOrder, MadeKeys, Origin, Responder, Stranger, Strangers, Traps,
-};
+pub use intake::{Intake, KeyOrder, MadeKeys, Origin, Responder, Stranger, Strangers};
 pub use plan::{Plan, Update, stable_hash};
 pub use probe::probe;
 pub use shard::{
-    Condition, Examination, Failure, LatestValue, Monitoring, Performance, Rehearsal, SessionKeys,
-    Shard, Vitals,
+    Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, ReplayOutcome,
+    SessionKeys, Shard, Vitals,
 };
 pub use share::{Owner, PARTITIONS, Peer, Share};
 pub use status::{AgentCounts, Lag, Polls, Status};
 pub use trapline_snmp::usm::LocalEngine;
-
-use throttle::Throttle;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use trapline_config::{Agent, Credential, Monitor, Name, Schedule, TrapMonitor};
 use trapline_mib::Mibs;
-use trapline_model::config::{Agent, Credential, Monitor, Name, Schedule, TrapMonitor};
 use trapline_sandbox::Module;
 use trapline_snmp::usm::User;
 

@@ -7,9 +7,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use trapline_model::config::{self, Address, Agent, Credential, Entry, Kind, Name};
+use trapline_config::{self as config, Address, Agent, Credential, Entry, Kind, Name};
 use trapline_model::time::duration;
-use trapline_model::{Alert, Batch, Duty, Sink};
+use trapline_model::{AckToken, Alert, Batch, Sink};
 use trapline_snmp::usm::{Session, User};
 use trapline_snmp::{PduHeader, PduType};
 
@@ -17,7 +17,7 @@ use crate::net::{Inbox, Socket, Waiter};
 use crate::threads::clock::Clock;
 use crate::threads::resolver::look_up;
 use crate::threads::turns::read_socket;
-use crate::{Commons, Examination, Failure, Plan, Shard, Update};
+use crate::{Commons, Condition, Examination, Failure, Plan, Shard, Update};
 
 const NAME: &str = "probe";
 /// A request that times out is sent again in parts, which serves as its retry.
@@ -31,7 +31,7 @@ const MOST_TIME: Duration = Duration::from_secs(10);
 struct Nowhere;
 
 impl Sink for Nowhere {
-    fn send(&self, _: Batch, _: &[Duty]) {}
+    fn send(&self, _: Batch, _: &[AckToken]) {}
 
     fn alert(&self, _: Alert) {}
 
@@ -45,6 +45,27 @@ pub fn probe(
     name: &Name,
     agent: &Agent,
     credential: Arc<Credential>,
+) -> io::Result<Option<Examination>> {
+    let mut addresses = match &agent.address {
+        Address::Ip(address) => vec![*address],
+        Address::Host { name, .. } => look_up(name),
+    };
+    // One of each family, since an agent often listens on only one.
+    addresses.dedup_by_key(|address| address.is_ipv6());
+    let first = probe_at(name, agent, credential.clone(), addresses.first().copied());
+    let is_up = |found: &io::Result<Option<Examination>>| matches!(found, Ok(Some(found)) if found.vitals.condition == Condition::Up);
+    let other = addresses.get(1).filter(|_| !is_up(&first));
+    other
+        .map(|&other| probe_at(name, agent, credential, Some(other)))
+        .filter(is_up)
+        .unwrap_or(first)
+}
+
+fn probe_at(
+    name: &Name,
+    agent: &Agent,
+    credential: Arc<Credential>,
+    address: Option<SocketAddr>,
 ) -> io::Result<Option<Examination>> {
     let Ok(Entry::Monitor(monitor)) =
         Entry::from_revealed(Kind::Monitors, NAME, MONITOR.as_bytes())
@@ -65,14 +86,9 @@ pub fn probe(
         clock.now(),
         Update { plan: Some(plan.into()), agents, ..Update::default() },
     );
-    let address = match &agent.address {
-        Address::Ip(address) => Some(*address),
-        Address::Host { name: host, port } => {
-            let found = look_up(host).first().copied();
-            shard.handle_resolved(clock.now(), name, host, found);
-            found.map(|ip| (ip, *port).into())
-        }
-    };
+    if let Address::Host { name: host, .. } = &agent.address {
+        shard.handle_resolved(clock.now(), name, host, address.as_slice());
+    }
     poll_once(&mut shard, &mut clock, local_address(address))?;
 
     let mut found = shard.examine(clock.now(), name);
@@ -109,12 +125,12 @@ fn poll_once(shard: &mut Shard, clock: &mut Clock, local: SocketAddr) -> io::Res
                 shard.handle_reply(clock.now(), path.peer(), datagram)
             });
         });
-        for order in std::mem::take(&mut shard.key_orders) {
+        for order in std::mem::take(shard.key_orders()) {
             shard.handle_keys(order.make());
         }
         let now = clock.now();
         shard.advance(now);
-        socket.send(&mut shard.outboxes[usize::from(local.is_ipv6())]);
+        socket.send(&mut shard.outboxes()[usize::from(local.is_ipv6())]);
         let polls = shard.status().polls;
         if polls.answered + polls.failed.total() > 0 || duration(now.steady - began) > MOST_TIME {
             return Ok(());

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use trapline_model::config::{Cadence, Cron, Schedule};
+use trapline_config::{Cadence, Cron, Schedule};
 use trapline_model::time::{MILLISECOND, Micros, Now, SECOND, micros};
 
 /// The places in the ring of a cron schedule, whose rounds differ in length.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trapline_model::config::{Agent, Name};
+use trapline_config::{Agent, Name};
 use trapline_model::time::Micros;
 
 use crate::Traps;

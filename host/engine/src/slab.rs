@@ -21,6 +21,11 @@ impl<T> Slab<T> {
         id
     }
 
+    /// That of the next value to be inserted.
+    pub fn next_id(&self) -> u32 {
+        self.free.last().copied().unwrap_or(self.end())
+    }
+
     pub fn remove(&mut self, id: u32) -> Option<T> {
         self.slots.get_mut(id as usize)?.take().inspect(|_| self.free.push(id))
     }

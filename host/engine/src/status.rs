@@ -1,20 +1,25 @@
 //! What the engine has done so far.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::ledger::{Reasons, Stage};
 use trapline_model::time::{MILLISECOND, Micros, SECOND};
 
 use crate::{Distribution, Histogram};
 
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Status {
     pub workers: usize,
     /// Ours, in hex: what senders of v3 informs discover.
     pub engine_id: String,
+    /// Present if `net.core.rmem_max` gives each socket less than it asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capped_socket_buffer_bytes: Option<usize>,
     pub agents: AgentCounts,
     pub polls: Polls,
     /// Of the requests that were answered at the first try.
+    #[serde(skip_deserializing)]
+    #[schemars(!skip_deserializing)]
     pub round_trips: Histogram,
     /// What devices did that they should not, by kind.
     pub oddities: Reasons,
@@ -24,7 +29,7 @@ pub struct Status {
     pub ledger: Vec<Stage>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct AgentCounts {
     pub up: u64,
     pub down: u64,
@@ -33,7 +38,7 @@ pub struct AgentCounts {
 }
 
 /// A poll is one monitor reading one agent once.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Polls {
     pub started: u64,
     pub answered: u64,
@@ -60,7 +65,7 @@ pub struct Polls {
 }
 
 /// How many scheduled polls began how long after their time. Each is counted once.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Lag {
     pub within_10ms: u64,
     pub within_100ms: u64,

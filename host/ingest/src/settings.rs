@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use tonic::transport::Uri;
-use trapline_model::config::check_name;
+use trapline_config::check_name;
 use trapline_model::units::{parse_duration, parse_size};
 
 use crate::archive::Rules;
@@ -30,7 +30,7 @@ pub struct Settings {
     /// One of the output's `subscribers` [default: the first]
     #[arg(long, value_name = "NAME", value_parser = name)]
     pub subscriber: Option<String>,
-    /// A file that holds the token, such as a copy of a host's admin.token
+    /// A file that holds the token; make one with `trapline token create NAME --role stream`
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
     /// PEM certificates to trust in place of the system's

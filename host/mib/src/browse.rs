@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use trapline_model::oid::parse_arcs;
 
-use crate::resolve::dotted;
-use crate::tree::{Kind, Mibs, Node};
+use crate::node::{Kind, Node, dotted};
+use crate::tree::Mibs;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -60,7 +60,7 @@ impl Mibs {
         found.into_iter().take(most).map(|(_, node)| self.show(node)).collect()
     }
 
-    fn below(&self, arcs: &[u32]) -> &[Node] {
+    pub(crate) fn below(&self, arcs: &[u32]) -> &[Node] {
         let later = &self.nodes[self.nodes.partition_point(|node| *node.arcs <= *arcs)..];
         &later[..later.partition_point(|node| node.arcs.starts_with(arcs))]
     }

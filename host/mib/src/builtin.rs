@@ -2,6 +2,10 @@
 
 use crate::module::{Definition, Form, IndexName, Module, Type, sorted_labels};
 
+/// SMIv1 modules whose objects the built-in table has in their later, richer form.
+pub(crate) const SUPERSEDED: &[&str] =
+    &["RFC1213-MIB", "RFC1158-MIB", "RFC1155-SMI", "RFC1065-SMI"];
+
 const TABLE: &str = include_str!("builtin.txt");
 
 pub(crate) fn modules() -> Vec<Module> {
@@ -67,6 +71,9 @@ fn read_type(base: &str, words: &[&str]) -> Type {
         base: base.to_owned(),
         labels: sorted_labels(labels.collect()),
         hint: option("hint:").map(Into::into),
-        size: option("size:").and_then(|size| size.parse().ok()),
+        sizes: option("size:").map(|sizes| {
+            sizes.split('|').filter_map(|size| size.parse().ok()).map(|size| size..=size).collect()
+        }),
+        binary: words.contains(&"binary"),
     }
 }

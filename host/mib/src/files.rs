@@ -3,12 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::Arc;
 
-use crate::module_names;
+use crate::{MAX_FILE_BYTES, MibFile, module_names};
 
-/// A larger file is reported, and not loaded.
-pub const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_DEPTH: usize = 4;
 const MAX_ENTRIES: usize = 20_000;
 const MAX_TOTAL_BYTES: usize = 512 << 20;
@@ -21,13 +18,6 @@ pub const SYSTEM_DIRS: &[&str] = &[
     "/usr/local/share/snmp/mibs",
     "/opt/homebrew/share/snmp/mibs",
 ];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MibFile {
-    /// Only for reports: the content says which modules the file holds.
-    pub name: String,
-    pub bytes: Arc<[u8]>,
-}
 
 /// The MIB files in a folder and up to four levels below it, in order of their paths.
 ///

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use trapline_model::oid::write_dotted;
 
-use crate::syntax::{Base, Format, Octets, Syntax, write_hex};
-
-const DNS_ADDRESS: u32 = 16;
+use crate::family::Family;
+use crate::octets::{is_hardware_address, is_ip_address, write_address, write_hex};
+use crate::syntax::{Base, Format, Octets, Syntax};
 
 pub(crate) type Index = Arc<[IndexPart]>;
 
@@ -23,36 +23,49 @@ enum Lengths {
     AsDefined,
     /// Devices leave out a length that the MIB asks for, and add one where it asks for none.
     Swapped,
+    /// As defined, but an address need not have the length of its family.
+    AnyAddress,
 }
 
-/// The parts with commas between them, if they decode whole and one of them is a string.
+/// The parts with commas between them, if they decode whole and say more than their numbers: one of
+/// them is a string, or has a label.
 pub(crate) fn display(parts: &[IndexPart], arcs: &[u32]) -> Option<String> {
-    let is_string = |part: &IndexPart| part.syntax.as_ref().is_some_and(|s| s.base == Base::Octets);
-    if !parts.iter().any(is_string) {
+    let has_words = |syntax: &Syntax| syntax.base == Base::Octets || syntax.labels.is_some();
+    if !parts.iter().filter_map(|part| part.syntax.as_deref()).any(has_words) {
         return None;
     }
-    let shown = decode(parts, arcs, Lengths::AsDefined);
-    shown.or_else(|| decode(parts, arcs, Lengths::Swapped)).filter(|shown| !shown.is_empty())
+    let ways = [Lengths::AsDefined, Lengths::Swapped, Lengths::AnyAddress];
+    ways.into_iter()
+        .find_map(|lengths| decode(parts, arcs, lengths))
+        .filter(|shown| !shown.is_empty())
 }
 
+/// Empty if it has no words.
 fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<String> {
     let mut out = String::new();
-    let mut address_type = None;
-    let is_address = |part: &IndexPart| {
-        part.syntax.as_ref().is_some_and(|s| s.base == Base::Octets && s.format == Format::Address)
-    };
-    let mut separator = "";
+    let (mut family, mut has_words, mut separator) = (None, false, "");
     for (position, part) in parts.iter().enumerate() {
         let (syntax, next) = (part.syntax.as_deref()?, parts.get(position + 1));
-        if syntax.format == Format::AddressType && next.is_some_and(is_address) {
-            // The address itself shows its type.
-            address_type = Some(*arcs.split_off_first()?);
-            continue;
+        if let Some(next) = next.filter(|next| gives_family(part, next)) {
+            let number = *arcs.first()?;
+            // A guess at the lengths has gone wrong if it leads to a family that does not exist.
+            if lengths != Lengths::AsDefined && syntax.label(number.into()).is_none() {
+                return None;
+            }
+            let given = *family.insert(Family::of(syntax, number));
+            // The address itself shows its family, if it is one of that family.
+            let is_evident =
+                given != Family::Other || next.syntax.as_ref()?.format == Format::Address;
+            if is_evident && lengths != Lengths::AnyAddress {
+                arcs.split_off_first();
+                continue;
+            }
         }
         out.push_str(std::mem::replace(&mut separator, ", "));
         match syntax.base {
             Base::Number => {
                 let number = *arcs.split_off_first()?;
+                has_words |= syntax.label(number.into()).is_some();
                 if !syntax.display_number(number.into(), &mut out) {
                     write!(out, "{number}").ok()?;
                 }
@@ -61,17 +74,19 @@ fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<Str
                 if syntax.base == Base::NetworkAddress {
                     arcs.split_off_first().filter(|&&family| family == 1)?;
                 }
-                syntax.display_octets(&bytes_of(arcs.split_off(..4)?)?, &mut out);
+                write_address(&bytes_of(arcs.split_off(..4)?)?, &mut out);
             }
             Base::Oid => {
                 let count = if part.implied { arcs.len() } else { take_length(&mut arcs)? };
                 write_dotted(arcs.split_off(..count)?.iter().copied(), &mut out);
             }
             Base::Octets | Base::Bits => {
-                let address_type = address_type.take();
-                let expected = syntax.size.or(address_type.and_then(address_size));
-                let defined_with_length = !part.implied && syntax.size.is_none();
-                let count = if defined_with_length == (lengths == Lengths::AsDefined) {
+                let family = family.take();
+                let of_family =
+                    family.filter(|_| lengths != Lengths::AnyAddress).and_then(Family::size);
+                let expected = syntax.size().or(of_family);
+                let defined_with_length = !part.implied && syntax.size().is_none();
+                let count = if defined_with_length == (lengths != Lengths::Swapped) {
                     take_length(&mut arcs).filter(|&n| expected.is_none_or(|size| size == n))?
                 } else if let Some(size) = expected {
                     size
@@ -81,10 +96,10 @@ fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<Str
                     take_length(&mut arcs)?
                 };
                 let bytes = bytes_of(arcs.split_off(..count)?)?;
-                if bytes.is_empty() && address_type.is_some() {
-                    // Any address, as a listening socket has.
-                    out.push('*');
-                } else if syntax.octets() != Octets::Binary || address_type == Some(DNS_ADDRESS) {
+                has_words = true;
+                if let Some(family) = family {
+                    write_of_family(family, syntax, &bytes, &mut out);
+                } else if syntax.octets() != Octets::Binary {
                     out.push_str(text_of(&bytes)?);
                 } else if !syntax.display_octets(&bytes, &mut out) {
                     write_hex(&bytes, &mut out);
@@ -93,22 +108,26 @@ fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<Str
             Base::Other => return None,
         }
     }
-    arcs.is_empty().then_some(out)
+    arcs.is_empty().then(|| if has_words { out } else { String::new() })
+}
+
+fn write_of_family(family: Family, syntax: &Syntax, bytes: &[u8], out: &mut String) {
+    let is_spelled =
+        |text: &&str| family == Family::Dns || is_ip_address(text) || is_hardware_address(text);
+    if bytes.is_empty() {
+        // Any address, as a listening socket has.
+        out.push('*');
+    } else if family == Family::Ip(bytes.len()) {
+        write_address(bytes, out);
+    } else if let Some(text) = text_of(bytes).filter(is_spelled) {
+        out.push_str(text);
+    } else if family != Family::Other || !syntax.display_octets(bytes, out) {
+        write_hex(bytes, out);
+    }
 }
 
 fn take_length(arcs: &mut &[u32]) -> Option<usize> {
     usize::try_from(*arcs.split_off_first()?).ok()
-}
-
-/// By the numbers of InetAddressType.
-fn address_size(address_type: u32) -> Option<usize> {
-    match address_type {
-        1 => Some(4),
-        2 => Some(16),
-        3 => Some(8),
-        4 => Some(20),
-        _ => None,
-    }
 }
 
 fn bytes_of(arcs: &[u32]) -> Option<Vec<u8>> {
@@ -118,4 +137,29 @@ fn bytes_of(arcs: &[u32]) -> Option<Vec<u8>> {
 fn text_of(bytes: &[u8]) -> Option<&str> {
     let text = str::from_utf8(bytes).ok()?.trim_end_matches('\0');
     (!text.contains(char::is_control)).then_some(text)
+}
+
+/// Whether the first part gives the family of the second.
+fn gives_family(part: &IndexPart, next: &IndexPart) -> bool {
+    let (Some(family), Some(address)) = (&part.syntax, &next.syntax) else { return false };
+    if family.base != Base::Number
+        || address.base != Base::Octets
+        || address.octets() == Octets::Text
+    {
+        return false;
+    }
+    let names_ip = || {
+        let mut labels = family.labels.iter().flat_map(|labels| labels.iter());
+        labels.any(|(_, label)| matches!(Family::named(label), Family::Ip(_)))
+    };
+    // An IP version may as well be followed by the name of an access list.
+    let is_address = || {
+        [&next.name, &address.name].iter().any(|name| name.to_ascii_lowercase().contains("addr"))
+    };
+    match address.format {
+        Format::Address | Format::Plain => {
+            family.format == Format::AddressType || (names_ip() && is_address())
+        }
+        _ => false,
+    }
 }

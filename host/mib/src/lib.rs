@@ -5,10 +5,16 @@
 
 mod browse;
 mod builtin;
+mod family;
 mod files;
+mod hint;
 mod index;
 mod link;
+mod mib_file;
 mod module;
+mod node;
+mod notification;
+mod octets;
 mod outline;
 mod parse;
 mod resolve;
@@ -18,9 +24,11 @@ mod syntax;
 mod tree;
 
 pub use browse::TreeNode;
-pub use files::{MAX_FILE_BYTES, MibFile, SYSTEM_DIRS, read_dir};
+pub use files::{SYSTEM_DIRS, read_dir};
+pub use mib_file::{MAX_FILE_BYTES, MibFile};
 pub use module::{MissingImport, ModuleReport};
+pub use node::Kind;
 pub use resolve::{Place, ResolveError, Resolved};
 pub use source::module_names;
 pub use syntax::{Octets, Syntax};
-pub use tree::{Described, Kind, Lookup, Mibs};
+pub use tree::{Described, Lookup, Mibs};

@@ -5,19 +5,17 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use trapline_model::oid::MAX_ARCS;
 
+use crate::builtin::SUPERSEDED;
 use crate::index::{Index, IndexPart};
-use crate::module::{Definition, Form, Module, ModuleReport};
+use crate::module::{Definition, Form, Module, ModuleReport, Sizes};
+use crate::node::{Kind, Node, dotted};
 use crate::scope::{Id, MAX_HOPS, Scope};
-use crate::syntax::{Base, Syntax};
-use crate::tree::{Kind, Node};
+use crate::syntax::{Base, Octets, Syntax};
 use crate::{MibFile, builtin, parse};
 
 const MAX_DEFINITIONS: usize = 2_000_000;
 const SNMP: &[u32] = &[1, 3, 6, 1, 2, 1, 11];
 const SNMP_TRAPS: &[u32] = &[1, 3, 6, 1, 6, 3, 1, 1, 5];
-/// SMIv1 modules whose objects the built-in table has in their later, richer form.
-pub(crate) const SUPERSEDED: &[&str] =
-    &["RFC1213-MIB", "RFC1158-MIB", "RFC1155-SMI", "RFC1065-SMI"];
 
 /// The nodes in order of their OIDs, with the preferred one last where several share an OID.
 pub(crate) fn link(files: &[MibFile]) -> (Vec<Node>, Vec<ModuleReport>) {
@@ -26,9 +24,11 @@ pub(crate) fn link(files: &[MibFile]) -> (Vec<Node>, Vec<ModuleReport>) {
     modules.extend(parse_all(files));
     let reports = modules.iter_mut().map(|module| std::mem::take(&mut module.report)).collect();
     let scope = Scope::new(&modules);
-    let mut linker = Linker { scope: &scope, reports, syntaxes: HashMap::default() };
+    let (syntaxes, built_in_objects) = Default::default();
+    let mut linker = Linker { scope: &scope, reports, syntaxes, built_in: built_in_objects };
 
     let mut placed = linker.place_all();
+    linker.note_double_names(&placed);
     let standard: HashSet<&str> = modules[..built_in].iter().map(|module| &*module.name).collect();
     let preference = |id: Id| {
         let (module, definition) = (&modules[id.0], scope.get(id));
@@ -85,7 +85,9 @@ struct Linker<'a> {
     scope: &'a Scope<'a>,
     reports: Vec<ModuleReport>,
     /// So that a module's objects of one plain type share it; by module, type and size.
-    syntaxes: HashMap<(usize, &'a str, Option<usize>), Arc<Syntax>>,
+    syntaxes: HashMap<(usize, &'a str, Option<&'a Sizes>), Arc<Syntax>>,
+    /// By OID, whether or not a loaded definition takes their place.
+    built_in: HashMap<Box<[u32]>, Id>,
 }
 
 impl<'a> Linker<'a> {
@@ -96,6 +98,9 @@ impl<'a> Linker<'a> {
         for id in sizes.enumerate().flat_map(|(module, n)| (0..n).map(move |at| (module, at))) {
             if let Some(arcs) = self.place(id, &mut progress) {
                 self.reports[id.0].objects += 1;
+                if self.scope.modules[id.0].built_in {
+                    self.built_in.insert(arcs.clone(), id);
+                }
                 placed.push((arcs, id));
             }
         }
@@ -143,6 +148,35 @@ impl<'a> Linker<'a> {
         arcs
     }
 
+    /// `placed` is in the order of the modules, and of the definitions in each.
+    fn note_double_names(&mut self, placed: &[(Box<[u32]>, Id)]) {
+        let scope = self.scope;
+        let standard = self.built_in.iter().map(|(arcs, id)| (&*scope.get(*id).name, &**arcs));
+        let standard: HashMap<&str, &[u32]> = standard.collect();
+        for of_module in placed.chunk_by(|a, b| a.1.0 == b.1.0) {
+            let mut first: HashMap<&str, &[u32]> = HashMap::default();
+            for (arcs, id) in of_module {
+                let (definition, report) = (scope.get(*id), &mut self.reports[id.0]);
+                let (name, module) = (&*definition.name, &scope.modules[id.0].name);
+                let earlier = *first.entry(name).or_insert(arcs);
+                if *earlier != **arcs {
+                    report.note(|| {
+                        let (earlier, later) = (dotted(earlier), dotted(arcs));
+                        format!("{name} is defined twice: write {earlier} or {later}")
+                    });
+                } else if definition.form != Form::Branch
+                    && standard.get(name).is_some_and(|standard| **standard != **arcs)
+                {
+                    report.note(|| {
+                        format!(
+                            "{name} alone means the standard one: write {module}::{name} for this"
+                        )
+                    });
+                }
+            }
+        }
+    }
+
     fn nodes(&mut self, placed: &[(Box<[u32]>, Id)]) -> Vec<Node> {
         let mut tables: HashSet<&[u32]> = HashSet::default();
         let mut rows: HashMap<&[u32], Index> = HashMap::default();
@@ -173,7 +207,19 @@ impl<'a> Linker<'a> {
                 let unknown = |base| report.note(|| format!("{name} has the unknown type {base}"));
                 syntax.map_err(unknown).ok()
             });
+            let built_in = self.built_in.get(arcs).copied();
+            // The standard modules say only in prose what some of their strings hold.
+            let is_open =
+                |syntax: &Syntax| syntax.base == Base::Octets && syntax.octets() == Octets::Unknown;
+            let syntax = match built_in {
+                Some(built_in) if kind.has_values() && syntax.as_deref().is_none_or(is_open) => {
+                    self.syntax(built_in).and_then(Result::ok).or(syntax)
+                }
+                _ => syntax,
+            };
             nodes.push(Node {
+                is_standard: built_in
+                    .is_some_and(|built_in| self.scope.get(built_in).name == *name),
                 arcs: arcs.clone(),
                 name: name.clone(),
                 module: self.scope.modules[id.0].name.clone(),
@@ -189,10 +235,10 @@ impl<'a> Linker<'a> {
 
     fn syntax(&mut self, id: Id) -> Option<Result<Arc<Syntax>, &'a str>> {
         let written = self.scope.get(id).syntax.as_ref()?;
-        if written.labels.is_some() {
+        if written.labels.is_some() || written.hint.is_some() || written.binary {
             return Some(self.scope.syntax(id.0, written));
         }
-        let key = (id.0, written.base.as_str(), written.size);
+        let key = (id.0, written.base.as_str(), written.sizes.as_ref());
         if let Some(shared) = self.syntaxes.get(&key) {
             return Some(Ok(shared.clone()));
         }

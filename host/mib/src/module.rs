@@ -1,16 +1,17 @@
 //! A module as it is written, before its names are linked, and the report on it.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const MAX_PROBLEMS: usize = 10;
 const MAX_MISSING_IMPORTS: usize = 200;
 
 /// How far a module loaded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct ModuleReport {
     pub module: String,
     pub file: String,
@@ -21,7 +22,7 @@ pub struct ModuleReport {
     pub problems: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct MissingImport {
     pub module: String,
     pub symbol: String,
@@ -96,14 +97,18 @@ pub(crate) struct IndexName {
 /// The names of an enumeration's values or of bits, sorted by number.
 pub(crate) type Labels = Arc<[(i64, Box<str>)]>;
 
+/// The lengths that a SIZE clause allows.
+pub(crate) type Sizes = Arc<[RangeInclusive<usize>]>;
+
 /// A named type, and what is added to it.
 #[derive(Default)]
 pub(crate) struct Type {
     pub base: String,
     pub labels: Option<Labels>,
     pub hint: Option<Box<str>>,
-    /// The length, where only one is allowed.
-    pub size: Option<usize>,
+    pub sizes: Option<Sizes>,
+    /// Octets that may hold anything, which SMI has no way to say.
+    pub binary: bool,
 }
 
 pub(crate) fn sorted_labels(mut labels: Vec<(i64, Box<str>)>) -> Option<Labels> {

@@ -7,7 +7,7 @@ use mib_rs::ast::{self, Constraint, QuotedString, RangeValue, TypeSyntax};
 use mib_rs::{DiagCode, DiagnosticConfig, Severity};
 
 use crate::MibFile;
-use crate::module::{Definition, IndexName, Module, ModuleReport, Type, sorted_labels};
+use crate::module::{Definition, IndexName, Module, ModuleReport, Sizes, Type, sorted_labels};
 use crate::outline::{self, Outlined};
 use crate::source::{Source, Token, check_limits, unescape, with_document};
 
@@ -15,6 +15,7 @@ const MAX_DESCRIPTION_CHARS: usize = 4000;
 const MAX_UNITS_CHARS: usize = 100;
 const MAX_HINT_BYTES: usize = 100;
 const MAX_INDEX_PARTS: usize = 32;
+const MAX_SIZES: usize = 32;
 
 pub(crate) fn parse(file: &MibFile) -> Vec<Module> {
     let source = Source::new(file);
@@ -164,22 +165,25 @@ fn read_type(syntax: &TypeSyntax) -> Type {
         TypeSyntax::ObjectIdentifier { .. } => named("OBJECT IDENTIFIER", &[]),
         TypeSyntax::Tagged { underlying, .. } => read_type(underlying),
         TypeSyntax::Constrained { base, constraint, .. } => {
-            Type { size: only_size(constraint), ..read_type(base) }
+            Type { sizes: sizes(constraint), ..read_type(base) }
         }
         TypeSyntax::Choice { .. } => named("CHOICE", &[]),
         TypeSyntax::Sequence { .. } | TypeSyntax::SequenceOf { .. } => named("SEQUENCE", &[]),
     }
 }
 
-fn only_size(constraint: &Constraint) -> Option<usize> {
+fn sizes(constraint: &Constraint) -> Option<Sizes> {
     let Constraint::Size { ranges, .. } = constraint else { return None };
-    let [range] = &ranges[..] else { return None };
-    match (&range.min, range.max.as_ref().unwrap_or(&range.min)) {
-        (RangeValue::Unsigned(min), RangeValue::Unsigned(max)) if min == max => {
-            usize::try_from(*min).ok()
-        }
+    let length = |bound: &RangeValue| match bound {
+        RangeValue::Unsigned(length) => usize::try_from(*length).ok(),
         _ => None,
-    }
+    };
+    // A bound such as MAX is no bound.
+    let lengths = ranges.iter().map(|range| {
+        let max = range.max.as_ref().unwrap_or(&range.min);
+        length(&range.min).unwrap_or(0)..=length(max).unwrap_or(usize::MAX)
+    });
+    (1..=MAX_SIZES).contains(&ranges.len()).then(|| lengths.collect())
 }
 
 /// One line, without control characters, so that it is safe on a terminal.

@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 
 use trapline_model::Oid;
-use trapline_model::oid::{MAX_ARCS, OidError, write_dotted};
+use trapline_model::oid::{MAX_ARCS, OidError};
 
-use crate::link::SUPERSEDED;
-use crate::tree::{Kind, Mibs, Node};
+use crate::builtin::SUPERSEDED;
+use crate::node::{Kind, Node, dotted};
+use crate::tree::Mibs;
 
 const MAX_TEXT_BYTES: usize = 2048;
 const MAX_CHOICES: usize = 5;
@@ -121,7 +122,7 @@ impl Mibs {
     fn wants_length(&self, arcs: &[u32], length: usize, last: bool) -> bool {
         let part = self.object(arcs).and_then(|node| node.index.as_ref()?.last());
         let bare = part.is_some_and(|part| {
-            part.implied || part.syntax.as_ref().is_some_and(|syntax| syntax.size == Some(length))
+            part.implied || part.syntax.as_ref().is_some_and(|syntax| syntax.size() == Some(length))
         });
         !(last && bare)
     }
@@ -135,12 +136,12 @@ impl Mibs {
             let vendors = |node: &Node| matches!(*node.arcs, [1, 3, 6, 1, 4, 1, _, ..]);
             found.extend(self.named(name).filter(|node| !vendors(node)));
         }
-        choose(name, found)?.ok_or_else(|| self.unknown(module, name))
+        choose(name, module.is_none(), found)?.ok_or_else(|| self.unknown(module, name))
     }
 
     fn child(&self, arcs: &[u32], name: &str) -> Result<&Node, ResolveError> {
         let is_child = |node: &&Node| node.arcs.split_last().is_some_and(|(_, up)| up == arcs);
-        choose(name, self.named(name).filter(is_child).collect())?.ok_or_else(|| {
+        choose(name, true, self.named(name).filter(is_child).collect())?.ok_or_else(|| {
             match self.named(name).next() {
                 Some(_) => ResolveError::NotBelow { name: name.into(), parent: dotted(arcs) },
                 None => self.unknown(None, name),
@@ -193,18 +194,34 @@ impl Mibs {
     }
 }
 
-/// The one OID among these nodes; those in the very letter case that was typed come first.
-fn choose<'a>(name: &str, mut nodes: Vec<&'a Node>) -> Result<Option<&'a Node>, ResolveError> {
+/// The one OID among these nodes. Those in the very letter case that was typed come first, and then
+/// the standard one, if no module was named.
+fn choose<'a>(
+    name: &str,
+    is_bare: bool,
+    mut nodes: Vec<&'a Node>,
+) -> Result<Option<&'a Node>, ResolveError> {
     if nodes.iter().any(|node| *node.name == *name) {
         nodes.retain(|node| *node.name == *name);
     }
-    nodes.reverse();
-    nodes.dedup_by(|a, b| a.arcs == b.arcs);
-    if nodes.len() < 2 {
-        return Ok(nodes.pop());
+    let mut distinct: Vec<&Node> = nodes.iter().rev().copied().collect();
+    distinct.dedup_by(|a, b| a.arcs == b.arcs);
+    if distinct.len() < 2 {
+        return Ok(distinct.pop());
     }
-    let choice = |node: &&Node| format!("{}::{} ({})", node.module, node.name, dotted(&node.arcs));
-    let choices = nodes.iter().rev().take(MAX_CHOICES).map(choice).collect();
+    if let Some(standard) = nodes.iter().rfind(|node| is_bare && node.is_standard) {
+        return Ok(Some(standard));
+    }
+    let choice = |node: &&Node| {
+        let is_double = |other: &&Node| {
+            (&other.module, &other.name) == (&node.module, &node.name) && other.arcs != node.arcs
+        };
+        match nodes.iter().any(is_double) {
+            true => dotted(&node.arcs),
+            false => format!("{}::{} ({})", node.module, node.name, dotted(&node.arcs)),
+        }
+    };
+    let choices = distinct.iter().rev().take(MAX_CHOICES).map(choice).collect();
     Err(ResolveError::Ambiguous { name: name.into(), choices })
 }
 
@@ -255,10 +272,4 @@ fn is_name(word: &str) -> bool {
 fn compare_names(left: &str, right: &str) -> Ordering {
     let lower = |byte: u8| byte.to_ascii_lowercase();
     left.bytes().map(lower).cmp(right.bytes().map(lower))
-}
-
-pub(crate) fn dotted(arcs: &[u32]) -> String {
-    let mut text = String::new();
-    write_dotted(arcs.iter().copied(), &mut text);
-    text
 }

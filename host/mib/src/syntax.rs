@@ -1,15 +1,10 @@
-//! The type of an object, and how its values are shown.
+//! The type of an object, and how its numbers are shown.
 
 use std::fmt::Write;
-use std::net::{Ipv4Addr, Ipv6Addr};
 
-use mib_rs::mib::display_hint::{DisplayHint, HexCase, format_octets};
+use crate::hint::Hint;
+use crate::module::{Labels, Sizes, Type};
 
-use crate::module::{Labels, Type};
-
-/// Longer values get no display.
-const MAX_SHOWN_OCTETS: usize = 256;
-const MAX_DISPLAY_BYTES: usize = 4096;
 const MAX_DECIMALS: u32 = 38;
 
 /// What an OCTET STRING holds.
@@ -63,7 +58,10 @@ pub(crate) enum Format {
     /// The number that says which kind of address comes next.
     AddressType,
     Bits,
-    Hint(Box<str>),
+    DateAndTime,
+    Hint(Box<Hint>),
+    /// Bytes, which some devices fill with text.
+    Identifier,
     Raw,
 }
 
@@ -71,11 +69,13 @@ impl Format {
     /// Types that are known by name, since SMIv1 has no hints and some conventions give none.
     fn of_type(name: &str, base: Base) -> Option<Self> {
         if base != Base::Octets {
-            return (name == "InetAddressType").then_some(Self::AddressType);
+            let is_family = matches!(name, "InetAddressType" | "AddressFamilyNumbers");
+            return is_family.then_some(Self::AddressType);
         }
         Some(match name {
             "DisplayString" | "SnmpAdminString" | "OwnerString" => Self::Text,
             "InternationalDisplayString" => Self::Text,
+            "DateAndTime" => Self::DateAndTime,
             "MacAddress" | "PhysAddress" => Self::Mac,
             "InetAddress" | "InetAddressIPv4" | "InetAddressIPv4z" => Self::Address,
             "InetAddressIPv6" | "InetAddressIPv6z" | "Ipv6Address" => Self::Address,
@@ -94,10 +94,13 @@ impl Format {
                 let decimals = hint.strip_prefix("d-")?.parse().ok()?;
                 (1..=MAX_DECIMALS).contains(&decimals).then_some(Self::Decimal(decimals))
             }
+            // Vendors copy the convention under names of their own.
+            (Base::Octets, hint) if hint.starts_with("2d-1d-1d,1d:1d:1d.1d") => {
+                Some(Self::DateAndTime)
+            }
             (Base::Octets, _) => {
-                let parsed = DisplayHint::parse(hint)?;
-                let text = parsed.as_octet_string()?.is_text();
-                Some(if text { Self::Text } else { Self::Hint(hint.into()) })
+                let hint = Hint::parse(hint)?;
+                Some(if hint.is_text() { Self::Text } else { Self::Hint(hint.into()) })
             }
             _ => None,
         }
@@ -111,7 +114,7 @@ pub struct Syntax {
     pub(crate) base: Base,
     pub(crate) format: Format,
     pub(crate) labels: Option<Labels>,
-    pub(crate) size: Option<usize>,
+    sizes: Option<Sizes>,
 }
 
 impl Syntax {
@@ -121,8 +124,11 @@ impl Syntax {
             let hinted = link.hint.as_ref().and_then(|hint| Format::of_hint(hint, base));
             hinted.or_else(|| Format::of_type(&link.base, base))
         });
+        let labels = chain.iter().find_map(|link| link.labels.clone());
         let format = match base {
             Base::Bits => Format::Bits,
+            Base::Octets if stated.is_none() && labels.is_some() => Format::Bits,
+            Base::Octets if chain.iter().any(|link| link.binary) => Format::Identifier,
             Base::IpAddress | Base::NetworkAddress => Format::Address,
             _ => stated.unwrap_or(Format::Plain),
         };
@@ -130,17 +136,28 @@ impl Syntax {
             name: chain.first().map_or("", |link| &link.base).into(),
             base,
             format,
-            labels: chain.iter().find_map(|link| link.labels.clone()),
-            size: chain.iter().find_map(|link| link.size),
+            labels,
+            sizes: chain.iter().find_map(|link| link.sizes.clone()),
         }
+    }
+
+    /// The length, where only one is allowed.
+    pub(crate) fn size(&self) -> Option<usize> {
+        match self.sizes.as_deref()? {
+            [only] if only.start() == only.end() => Some(*only.start()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn allows_length(&self, length: usize) -> bool {
+        self.sizes.as_ref().is_none_or(|sizes| sizes.iter().any(|size| size.contains(&length)))
     }
 
     pub fn octets(&self) -> Octets {
         match self.format {
             Format::Text => Octets::Text,
-            Format::Mac | Format::Address | Format::Bits | Format::Hint(_) | Format::Raw => {
-                Octets::Binary
-            }
+            Format::Mac | Format::Address | Format::Bits | Format::DateAndTime => Octets::Binary,
+            Format::Hint(_) | Format::Identifier | Format::Raw => Octets::Binary,
             _ => Octets::Unknown,
         }
     }
@@ -172,69 +189,8 @@ impl Syntax {
         }
     }
 
-    /// Appends a binary value in readable form, in at most 4 KiB. False, with nothing written,
-    /// for text, an unknown type, or a value that is empty, over 256 bytes or unfit for its type.
-    pub fn display_octets(&self, bytes: &[u8], out: &mut String) -> bool {
-        if bytes.len() > MAX_SHOWN_OCTETS {
-            return false;
-        }
-        let start = out.len();
-        match &self.format {
-            Format::Mac => write_hex(bytes, out),
-            Format::Address => write_address(bytes, out),
-            Format::Bits => self.write_bits(bytes, out),
-            Format::Hint(hint) => {
-                let shown = format_octets(hint, bytes, HexCase::Lower).unwrap_or_default();
-                out.extend(shown.chars().map(|c| if c.is_control() { '.' } else { c }));
-            }
-            _ => {}
-        }
-        if out.len() - start > MAX_DISPLAY_BYTES {
-            out.truncate(start);
-        }
-        out.len() > start
-    }
-
-    fn label(&self, n: i64) -> Option<&str> {
+    pub(crate) fn label(&self, n: i64) -> Option<&str> {
         let labels = self.labels.as_ref()?;
         Some(&labels[labels.binary_search_by_key(&n, |label| label.0).ok()?].1)
-    }
-
-    fn write_bits(&self, bytes: &[u8], out: &mut String) {
-        let set = (0..bytes.len() * 8).filter(|bit| bytes[bit / 8] & (0x80 >> (bit % 8)) != 0);
-        for (position, bit) in set.enumerate() {
-            out.push_str(if position > 0 { " " } else { "" });
-            let _ = match self.label(bit as i64) {
-                Some(label) => out.write_str(label),
-                None => write!(out, "{bit}"),
-            };
-        }
-    }
-}
-
-pub(crate) fn write_hex(bytes: &[u8], out: &mut String) {
-    for (position, byte) in bytes.iter().enumerate() {
-        out.extend((position > 0).then_some(':'));
-        out.extend(
-            [byte >> 4, byte & 15].map(|half| char::from(b"0123456789abcdef"[usize::from(half)])),
-        );
-    }
-}
-
-/// IPv4 or IPv6, with or without a zone, by length; any other length can only be a DNS name.
-fn write_address(bytes: &[u8], out: &mut String) {
-    let (address, zone) = match bytes.split_last_chunk() {
-        Some((address, zone)) if matches!(address.len(), 4 | 16) => (address, Some(*zone)),
-        _ => (bytes, None),
-    };
-    if let Ok(v4) = <[u8; 4]>::try_from(address) {
-        let _ = write!(out, "{}", Ipv4Addr::from(v4));
-    } else if let Ok(v6) = <[u8; 16]>::try_from(address) {
-        let _ = write!(out, "{}", Ipv6Addr::from(v6));
-    } else if address.iter().all(u8::is_ascii_graphic) {
-        out.extend(address.iter().copied().map(char::from));
-    }
-    if let Some(zone) = zone {
-        let _ = write!(out, "%{}", u32::from_be_bytes(zone));
     }
 }

@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::Oid;
 use trapline_model::oid::{MAX_ARCS, write_dotted};
 
-use crate::index::{self, Index};
+use crate::node::{Kind, Node};
 use crate::{MibFile, ModuleReport, Syntax, link};
 
 /// Everything that the loaded MIBs and the built-in table say. The default is that table alone.
@@ -23,36 +23,6 @@ pub struct Mibs {
     reports: Vec<ModuleReport>,
 }
 
-pub(crate) struct Node {
-    pub arcs: Box<[u32]>,
-    pub name: Arc<str>,
-    pub module: Arc<str>,
-    pub kind: Kind,
-    pub syntax: Option<Arc<Syntax>>,
-    pub index: Option<Index>,
-    pub units: Option<Arc<str>>,
-    pub description: Option<Arc<str>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "NodeKind")]
-pub enum Kind {
-    Scalar,
-    Column,
-    Row,
-    Table,
-    Notification,
-    #[default]
-    Branch,
-}
-
-impl Kind {
-    pub(crate) fn has_values(self) -> bool {
-        matches!(self, Self::Scalar | Self::Column)
-    }
-}
-
 /// What a record needs to know about an OID.
 #[derive(Clone, Debug)]
 pub struct Described<'a> {
@@ -60,14 +30,14 @@ pub struct Described<'a> {
     pub module: &'a str,
     /// The bytes of `oid.ber()` that the named object takes; the rest is the index.
     pub base_len: usize,
-    /// The index in readable form, where it decodes whole and holds text or an address. Its parts
-    /// have ", " between them.
+    /// The index in readable form, where it decodes whole and holds text, an address or a label.
+    /// Its parts have ", " between them.
     pub index_display: Option<String>,
     pub syntax: Option<&'a Arc<Syntax>>,
 }
 
 /// What a person wants to know about an OID. All but `oid` is about the nearest known node.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct Lookup {
     pub oid: String,
     /// `MODULE::name.suffix`.
@@ -76,11 +46,11 @@ pub struct Lookup {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub type_name: Option<String>,
     /// The names of the values, or of the bits.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub enumeration: BTreeMap<i64, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub units: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub index_names: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub index_display: Option<String>,
@@ -175,13 +145,6 @@ impl Mibs {
         std::iter::successors(before, |&at| self.parents[at].map(|parent| parent as usize))
             .map(|at| &self.nodes[at])
             .skip_while(|node| !arcs.starts_with(&node.arcs))
-    }
-}
-
-impl Node {
-    fn index_display(&self, arcs: &[u32]) -> Option<String> {
-        let parts = self.index.as_ref().filter(|_| self.kind == Kind::Column)?;
-        index::display(parts, &arcs[self.arcs.len()..])
     }
 }
 

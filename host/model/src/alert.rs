@@ -1,6 +1,8 @@
+use std::collections::HashMap;
+
 use crate::Value;
 use crate::batch::{Batch, Kind, Row};
-use crate::time::Micros;
+use crate::time::{Micros, SECOND};
 
 /// Something about the collector itself that an operator should know.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,4 +44,38 @@ impl Alert {
         }
         batch
     }
+}
+
+/// The least time between two alerts about one subject.
+const ALERT_INTERVAL: Micros = 10 * SECOND;
+
+/// The rate limit on alerts and warnings. It remembers only the subjects of the last two intervals.
+#[derive(Default)]
+pub struct AlertLimiter {
+    last: HashMap<Box<str>, Micros>,
+    swept_at: Micros,
+}
+
+impl AlertLimiter {
+    /// False if `subject` was allowed a moment ago.
+    pub fn allows(&mut self, now: Micros, subject: &str) -> bool {
+        let is_recent = |then: Micros| now < then + ALERT_INTERVAL;
+        if self.last.get(subject).is_some_and(|&then| is_recent(then)) {
+            return false;
+        }
+        if !is_recent(self.swept_at) {
+            self.last.retain(|_, &mut then| is_recent(then));
+            self.swept_at = now;
+        }
+        self.last.insert(subject.into(), now);
+        true
+    }
+}
+
+#[test]
+fn each_subject_is_allowed_once_an_interval() {
+    let mut limiter = AlertLimiter::default();
+    let asked = [(0, "a"), (1, "a"), (1, "b"), (10, "a"), (10, "b"), (40, "c")];
+    let allowed = asked.map(|(seconds, subject)| limiter.allows(seconds * SECOND, subject));
+    assert_eq!((allowed, limiter.last.len()), ([true, false, true, true, false, true], 1));
 }

@@ -1,17 +1,20 @@
-//! The books of each stage: what came in equals what went on, plus what was filtered, plus what
+//! The counters of each stage: what came in equals what went on, plus what was filtered, plus what
 //! was dropped for a named reason, plus what is queued.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Alert;
+use crate::alert::{Alert, AlertLimiter};
+use crate::keyword::{self, Keyword};
+use crate::time::Micros;
 
 /// Counts by reason.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Reasons(BTreeMap<&'static str, u64>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+pub struct Reasons(
+    #[serde(deserialize_with = "keyword::deserialize_counts")] BTreeMap<Keyword, u64>,
+);
 
 impl Reasons {
     pub fn add(&mut self, reason: &'static str, count: u64) {
@@ -45,12 +48,13 @@ impl Reasons {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 pub struct Stage {
     /// The kind of stage, such as `traps`, `filter` or `output`.
-    pub stage: &'static str,
+    #[serde(deserialize_with = "keyword::deserialize")]
+    pub stage: Keyword,
     /// Which one, where there are several of a kind.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
     #[serde(rename = "in")]
     pub came_in: u64,
@@ -62,7 +66,7 @@ pub struct Stage {
     pub dropped: Reasons,
     pub queued: u64,
     /// Records that the stage made itself. They are in none of the other counts.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub added: u64,
 }
 
@@ -95,7 +99,7 @@ impl Stage {
         self.added += other.added;
     }
 
-    /// Whether these are the same books, later. A stage that is made anew begins at zero.
+    /// Whether these are the same counters, later. A stage that is made anew begins at zero.
     pub fn continues(&self, earlier: &Stage) -> bool {
         (self.stage, &self.name) == (earlier.stage, &earlier.name)
             && self.went_on >= earlier.went_on
@@ -104,8 +108,8 @@ impl Stage {
             && earlier.dropped.iter().all(|(reason, count)| self.dropped.get(reason) >= count)
     }
 
-    /// Leaves what has been counted since books that these [continue](Self::continues). What was
-    /// queued then counts as having come in, so the books still balance.
+    /// Leaves what has been counted since counters that these [continue](Self::continues). What was
+    /// queued then counts as having come in, so the counters still balance.
     pub fn subtract(&mut self, earlier: &Stage) {
         self.came_in = (self.came_in + earlier.queued).saturating_sub(earlier.came_in);
         self.went_on = self.went_on.saturating_sub(earlier.went_on);
@@ -115,35 +119,28 @@ impl Stage {
     }
 }
 
-/// The least time between two alerts for one stage and reason.
-const ALERT_INTERVAL: Duration = Duration::from_secs(10);
-
 /// Turns the growth of drop counts into alerts, so no stage can drop in silence.
 #[derive(Default)]
 pub struct DropWatch {
-    reported: HashMap<(&'static str, String, &'static str), (u64, Instant)>,
+    reported: HashMap<String, u64>,
+    limiter: AlertLimiter,
 }
 
 impl DropWatch {
     /// Drops that come too soon after an alert are in the count of the next.
-    pub fn check(&mut self, now: Instant, stages: &[Stage]) -> Vec<Alert> {
+    pub fn check(&mut self, now: Micros, stages: &[Stage]) -> Vec<Alert> {
         let mut before = std::mem::take(&mut self.reported);
         let mut alerts = Vec::new();
         for stage in stages {
             for (reason, total) in stage.dropped.iter() {
-                let key = (stage.stage, stage.name.clone(), reason);
-                let state = match before.remove(&key).filter(|&(known, _)| known <= total) {
-                    Some((known, at)) if known == total || now < at + ALERT_INTERVAL => (known, at),
-                    earlier => {
-                        alerts.push(drop_alert(
-                            stage,
-                            reason,
-                            total - earlier.map_or(0, |(known, _)| known),
-                        ));
-                        (total, now)
-                    }
-                };
-                self.reported.insert(key, state);
+                let subject = format!("{} {} {reason}", stage.stage, stage.name);
+                let mut known =
+                    before.remove(&subject).filter(|&known| known <= total).unwrap_or(0);
+                if known < total && self.limiter.allows(now, &subject) {
+                    alerts.push(drop_alert(stage, reason, total - known));
+                    known = total;
+                }
+                self.reported.insert(subject, known);
             }
         }
         alerts
@@ -164,12 +161,11 @@ mod tests {
 
     #[test]
     fn every_drop_is_reported_once_and_at_a_bounded_rate() {
-        let (mut watch, start) = (DropWatch::default(), Instant::now());
+        let mut watch = DropWatch::default();
         let mut stage = Stage::new("output", "log");
-        let mut counts_after = |seconds, drops| {
+        let mut counts_after = |seconds: Micros, drops| {
             stage.dropped.add("queue-full", drops);
-            let alerts =
-                watch.check(start + Duration::from_secs(seconds), std::slice::from_ref(&stage));
+            let alerts = watch.check(seconds * crate::time::SECOND, std::slice::from_ref(&stage));
             alerts.iter().map(|alert| alert.count.unwrap()).collect::<Vec<_>>()
         };
         assert_eq!(counts_after(0, 0), [0u64; 0]);

@@ -1,9 +1,9 @@
-//! Values, batches, the ledger and configuration types. Nothing here does I/O or reads a clock.
+//! Values, batches, the ledger and time. Nothing here does I/O or reads a clock.
 
 mod alert;
 pub mod batch;
-pub mod config;
 mod generations;
+pub mod keyword;
 pub mod ledger;
 pub mod oid;
 mod short;
@@ -13,13 +13,16 @@ pub mod time;
 pub mod units;
 mod value;
 
-pub use alert::Alert;
+pub use alert::{Alert, AlertLimiter};
 pub use batch::Batch;
 pub use generations::Generations;
 pub use oid::Oid;
 pub use short::same_bytes;
-pub use sink::{Duty, Sink};
+pub use sink::{AckToken, Sink};
 pub use value::Value;
+
+/// The name of an entry, an event or a module.
+pub type Name = std::sync::Arc<str>;
 
 /// The JSON Schema of a record, as the `json` formatter writes it.
 pub const RECORD_SCHEMA: &str = include_str!("../schemas/record.json");

@@ -5,8 +5,14 @@ use crate::{Alert, Batch};
 
 /// Where the engine leaves its records. No method may block.
 pub trait Sink: Send + Sync {
-    /// The sink keeps clones of `duties` for as long as these records could still be lost.
-    fn send(&self, records: Batch, duties: &[Duty]);
+    /// The sink keeps clones of `acks` for as long as these records could still be lost.
+    fn send(&self, records: Batch, acks: &[AckToken]);
+
+    /// Keeps informs that a filter may be holding, and clones of `acks` until they are on disk.
+    /// They are forgotten once the result is done. If it is dropped, the filter has lost them.
+    fn journal(&self, _rows: Batch, _acks: &[AckToken]) -> AckToken {
+        AckToken::new(drop)
+    }
 
     fn alert(&self, alert: Alert);
 
@@ -14,12 +20,12 @@ pub trait Sink: Send + Sync {
     fn congested(&self) -> bool;
 }
 
-/// A share in the care of something whose sender waits to hear that it is safe, such as an inform.
+/// Lets an inform be acknowledged once its records are safe.
 ///
 /// When the last clone is gone, the sender hears whether every one was [`done`](Self::done). So a
 /// record that is dropped, in whatever way, is never acknowledged.
 #[derive(Clone)]
-pub struct Duty {
+pub struct AckToken {
     promise: Arc<Promise>,
     done: bool,
 }
@@ -29,7 +35,7 @@ struct Promise {
     tell: Option<Box<dyn FnOnce(bool) + Send + Sync>>,
 }
 
-impl Duty {
+impl AckToken {
     /// `tell` runs on whichever thread is last, and must not block.
     pub fn new(tell: impl FnOnce(bool) + Send + Sync + 'static) -> Self {
         Self {
@@ -43,7 +49,7 @@ impl Duty {
     }
 }
 
-impl Drop for Duty {
+impl Drop for AckToken {
     fn drop(&mut self) {
         self.promise.kept.fetch_and(self.done, Ordering::Relaxed);
     }

@@ -6,19 +6,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::batch::flag;
 use trapline_model::time::duration;
 use trapline_model::{Batch, Value};
 
-use crate::log::{rfc3339, shorten};
-use crate::{Entry, Formatted, Origin, Verdict};
+use crate::formatter::Formatted;
+use crate::log::{from_rfc3339, rfc3339, shorten};
+use crate::verdict::{Entry, Origin, Verdict};
 
 const KEPT_EXAMPLES: usize = 20;
 /// So that a candidate that differs on every row costs little more than one that agrees.
 const EXAMPLES_PER_BATCH: usize = 2;
 
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Differences {
     /// Rows that both have answered for.
@@ -31,10 +32,10 @@ pub struct Differences {
     pub examples: VecDeque<Difference>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Difference {
-    #[serde(serialize_with = "rfc3339")]
+    #[serde(serialize_with = "rfc3339", deserialize_with = "from_rfc3339")]
     #[schemars(with = "String")]
     pub time: std::time::SystemTime,
     pub monitor: String,

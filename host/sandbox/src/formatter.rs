@@ -1,7 +1,7 @@
 use trapline_model::Batch;
 
-use crate::Fault;
 use crate::bindings::{borrow, formatting};
+use crate::error::Fault;
 use crate::guest::{Guest, SLOW_CALL_TIME};
 use crate::log::shorten;
 

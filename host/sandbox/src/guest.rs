@@ -5,57 +5,26 @@ use std::time::{Duration, Instant};
 
 use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::{WasiCtxView, WasiView};
 
-use crate::Health;
 use crate::bindings::{host, types};
+use crate::error::Fault;
+use crate::health::Health;
+use crate::limits::Limits;
 use crate::log::{Log, shorten};
 use crate::wasi::Wasi;
 
 /// How often running code is asked how long it has run. Rare enough for an idle host to stay idle.
 pub(crate) const TICK: Duration = Duration::from_millis(20);
 
-/// For calls whose work grows with the whole state, not with one batch.
+/// For calls that are not about one batch.
 pub(crate) const SLOW_CALL_TIME: Duration = Duration::from_secs(5);
 
+/// A call that goes through the whole state gets a second more for so many bytes of it.
+const STATE_BYTES_PER_SECOND: u64 = 4 << 20;
+
 const MAX_TABLE_ELEMENTS: usize = 100_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Bytes of linear memory, for each instance.
-    pub memory: u64,
-    /// Processor time for one batch.
-    pub time: Duration,
-    /// Bytes that one call may return.
-    pub output: u64,
-    /// Log lines a second, for all instances together.
-    pub log_rate: u32,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { memory: 256 << 20, time: Duration::from_millis(200), output: 64 << 20, log_rate: 20 }
-    }
-}
-
-/// Why a call failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error("{0}")]
-    Panic(String),
-    #[error("ran for more than its limit of {0:?}")]
-    Time(Duration),
-    #[error("wanted more than its limit of {0} bytes of memory")]
-    Memory(u64),
-    #[error("overflowed its stack")]
-    Stack,
-    #[error("returned {0}")]
-    Invalid(String),
-    /// It would not take its parameters, or a snapshot.
-    #[error("{0}")]
-    Refused(String),
-    #[error("stopped: {0}")]
-    Trap(String),
-}
+pub(crate) const MAX_MEMORIES: u32 = 4;
 
 pub(crate) struct State {
     limits: Limits,
@@ -105,6 +74,16 @@ impl Guest {
 
     pub fn limits(&self) -> Limits {
         self.store.data().limits
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        self.store.data().memory_used
+    }
+
+    /// For a call whose work grows with the whole state, and with the bytes that it is given.
+    pub fn time_for_state(&self, given: usize) -> Duration {
+        let bytes = self.memory_used() + given as u64;
+        SLOW_CALL_TIME + Duration::from_secs(bytes / STATE_BYTES_PER_SECOND)
     }
 
     pub fn call<T>(
@@ -204,7 +183,13 @@ impl ResourceLimiter for State {
     }
 
     fn memories(&self) -> usize {
-        4
+        MAX_MEMORIES as usize
+    }
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.wasi.ctx()
     }
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trapline_model::time::{Micros, SECOND};
 
-use crate::Fault;
+use crate::error::Fault;
 
 /// This many faults within the window put a module in quarantine.
 const FAULTS: usize = 5;
@@ -17,7 +17,7 @@ const WINDOW: Micros = 60 * SECOND;
 const FIRST_QUARANTINE: Micros = 60 * SECOND;
 const LONGEST_QUARANTINE: Micros = 3600 * SECOND;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Report {
     pub batches: u64,
@@ -40,6 +40,8 @@ struct State {
     report: Report,
     spent: Duration,
     recent_faults: VecDeque<Micros>,
+    /// Faults that were noted and are not the module's own, whose strikes are still to come.
+    excused: u64,
     /// When the latest quarantine ends, and its length.
     quarantine: Option<(Micros, Micros)>,
     handovers: (bool, Option<String>),
@@ -62,8 +64,15 @@ impl Health {
 
     /// Counts a fault towards a quarantine, and gives its length if this one begins it. Just after
     /// a quarantine, one fault is enough for the next.
+    ///
+    /// Call [`Module::note_fault`](crate::Module::note_fault) first: a [`Fault::Shared`] or a
+    /// [`Fault::NoRoom`] then does not count.
     pub fn strike(&self, now: Micros) -> Option<Micros> {
         let mut state = self.0.lock();
+        if let Some(rest) = state.excused.checked_sub(1) {
+            state.excused = rest;
+            return None;
+        }
         state.recent_faults.retain(|&then| now < then + WINDOW);
         state.recent_faults.push_back(now);
         let length = match state.quarantine {
@@ -92,6 +101,10 @@ impl Health {
         state.report.batches += 1;
         state.report.rows += rows as u64;
         state.spent += spent;
+    }
+
+    pub(crate) fn excuse(&self) {
+        self.0.lock().excused += 1;
     }
 
     pub(crate) fn note_fault(&self, fault: &Fault) {

@@ -2,7 +2,7 @@
 
 use wasmtime::component::Component;
 
-use crate::LoadError;
+use crate::error::LoadError;
 
 const PACKAGE: &str = "trapline:plugin/";
 /// The major and minor version of `wit/`. A module may be of an earlier minor version.

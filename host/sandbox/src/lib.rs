@@ -5,26 +5,35 @@
 //! use: make a new one.
 
 mod bindings;
+mod cache;
+mod capacity;
 mod comparison;
+mod demand;
+mod error;
 mod filter;
 mod formatter;
 mod guest;
 mod health;
+mod instance;
 mod interface;
+mod limits;
 mod log;
 mod module;
 mod params;
 mod sandbox;
+mod sharing;
 mod verdict;
 mod wasi;
 
 pub use comparison::{Comparison, Difference, Differences};
+pub use demand::{CapacityError, Demand};
+pub use error::{Fault, LoadError};
 pub use filter::FilterInstance;
 pub use formatter::{Formatted, FormatterInstance, Framing};
-pub use guest::{Fault, Limits};
 pub use health::{Health, Report};
+pub use limits::Limits;
 pub use log::LogLine;
 pub use module::{Description, Module, World};
 pub use params::ParamError;
-pub use sandbox::{LoadError, Sandbox};
+pub use sandbox::Sandbox;
 pub use verdict::{Entry, Origin, Verdict};

@@ -5,20 +5,22 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use trapline_model::keyword::{self, Keyword};
 
 use crate::bindings::host::Level;
 
 pub(crate) const MAX_LINE_BYTES: usize = 2_000;
 const KEPT_LINES: usize = 200;
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct LogLine {
-    #[serde(serialize_with = "rfc3339")]
+    #[serde(serialize_with = "rfc3339", deserialize_with = "from_rfc3339")]
     #[schemars(with = "String")]
     pub time: SystemTime,
-    pub level: &'static str,
+    #[serde(deserialize_with = "keyword::deserialize")]
+    pub level: Keyword,
     pub message: String,
     /// How many lines before this one were left out for coming too fast.
     pub skipped: u64,
@@ -50,6 +52,12 @@ pub(crate) fn rfc3339<S: serde::Serializer>(time: &SystemTime, to: S) -> Result<
     to.collect_str(&humantime::format_rfc3339_micros(latest.min(*time)))
 }
 
+pub(crate) fn from_rfc3339<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<SystemTime, D::Error> {
+    humantime::parse_rfc3339(&String::deserialize(from)?).map_err(serde::de::Error::custom)
+}
+
 impl Log {
     pub fn new(module: &str, rate: u32) -> Self {
         let recent = Recent {
@@ -59,6 +67,10 @@ impl Log {
             skipped: 0,
         };
         Self { module: module.into(), rate, recent: Mutex::new(recent) }
+    }
+
+    pub fn module(&self) -> &str {
+        &self.module
     }
 
     pub fn write(&self, level: Level, message: String) {

@@ -4,18 +4,24 @@ use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use wasmtime::component::InstancePre;
 
 use crate::bindings::{filtering, formatting, types};
-use crate::guest::{Guest, SLOW_CALL_TIME, State};
-use crate::log::{Log, shorten};
-use crate::{
-    Comparison, Fault, FilterInstance, FormatterInstance, Health, Limits, LoadError, LogLine,
-    ParamError, params,
-};
+use crate::capacity::{Claim, Permit};
+use crate::comparison::Comparison;
+use crate::error::{Fault, LoadError};
+use crate::filter::{FilterInstance, Place};
+use crate::formatter::FormatterInstance;
+use crate::guest::{Guest, MAX_MEMORIES, SLOW_CALL_TIME, State};
+use crate::health::Health;
+use crate::instance::Instance;
+use crate::limits::Limits;
+use crate::log::{Log, LogLine, shorten};
+use crate::params::{self, ParamError};
+use crate::sharing::Pools;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum World {
     Filter,
@@ -23,7 +29,7 @@ pub enum World {
 }
 
 /// What a module says about itself.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Description {
     pub name: String,
     pub version: String,
@@ -43,10 +49,21 @@ enum Exports {
     Formatter(formatting::GuestIndices),
 }
 
+impl Exports {
+    fn world(&self) -> World {
+        match self {
+            Self::Filter(_) => World::Filter,
+            Self::Formatter(_) => World::Formatter,
+        }
+    }
+}
+
 /// All that it takes to start an instance.
 struct Code {
     pre: InstancePre<State>,
     exports: Exports,
+    /// The linear memories of one instance.
+    memories: u64,
     limits: Limits,
     log: Arc<Log>,
     health: Arc<Health>,
@@ -57,21 +74,25 @@ pub struct Module {
     description: Description,
     validator: jsonschema::Validator,
     comparison: Comparison,
+    pools: Pools,
 }
 
 impl Module {
     pub(crate) fn new(
         name: &str,
         pre: InstancePre<State>,
-        limits: Limits,
+        limits: impl FnOnce(World) -> Limits,
     ) -> Result<Self, LoadError> {
         let exports = filtering::GuestIndices::new(&pre)
             .map(Exports::Filter)
             .or_else(|_| formatting::GuestIndices::new(&pre).map(Exports::Formatter))
             .map_err(|_| LoadError::World("its export lacks functions of its interface".into()))?;
+        let limits = limits(exports.world());
+        let resources = pre.component().resources_required();
         let code = Code {
             pre,
             exports,
+            memories: resources.map_or(MAX_MEMORIES, |needed| needed.num_memories).into(),
             limits,
             log: Arc::new(Log::new(name, limits.log_rate)),
             health: Arc::default(),
@@ -86,14 +107,29 @@ impl Module {
             description: Description { name, version, about, params_schema, traits },
             validator,
             comparison: Comparison::default(),
+            pools: Pools::default(),
         })
     }
 
     pub fn world(&self) -> World {
-        match self.code.exports {
-            Exports::Filter(_) => World::Filter,
-            Exports::Formatter(_) => World::Formatter,
-        }
+        self.code.exports.world()
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.code.limits
+    }
+
+    /// As it was loaded, which need not be what it calls itself.
+    pub(crate) fn name(&self) -> &str {
+        self.code.log.module()
+    }
+
+    pub(crate) fn memories(&self) -> u64 {
+        self.code.memories
+    }
+
+    pub(crate) fn shares(&self) -> bool {
+        self.description.has_trait("shares-instance")
     }
 
     pub fn description(&self) -> &Description {
@@ -111,8 +147,14 @@ impl Module {
 
     /// For a fault at work, as against a refusal of parameters.
     pub fn note_fault(&self, fault: &Fault) {
-        self.code.health.note_fault(fault);
-        self.code.log.write_fault(fault.to_string());
+        if matches!(fault, Fault::Shared(_) | Fault::NoRoom(_)) {
+            self.code.health.excuse();
+        }
+        // The use that caused it has noted it.
+        if !matches!(fault, Fault::Shared(_)) {
+            self.code.health.note_fault(fault);
+            self.code.log.write_fault(fault.to_string());
+        }
     }
 
     /// The latest lines, oldest first.
@@ -127,7 +169,10 @@ impl Module {
             return errors;
         }
         let refusal = match self.world() {
-            World::Filter => self.filter(params).err(),
+            // With no permit, so that a configuration can be mended while there is no room.
+            World::Filter => {
+                self.filter_json(params).and_then(|json| self.code.configured(&json, None)).err()
+            }
             World::Formatter => self.formatter(params).err(),
         };
         refusal
@@ -136,9 +181,33 @@ impl Module {
             .collect()
     }
 
+    /// A new use of the filter. Call it on the thread that will run the use.
     pub fn filter(&self, params: &serde_json::Value) -> Result<FilterInstance, Fault> {
-        let (guest, exports) = self.code.start_filter()?;
-        FilterInstance::configure(guest, exports, &params.to_string())
+        let (json, code) = (self.filter_json(params)?, &self.code);
+        let permit = |claim| Permit::take(code.memories, claim);
+        let own = |permit, count| {
+            let instance = code.configured(&json, Some(permit))?.into();
+            Ok::<_, Fault>(Place::Own { instance, _count: count })
+        };
+        let place = if !self.shares() {
+            own(permit(Claim::Own)?, None)?
+        } else if let Some(count) = self.pools.count_own()
+            && let Ok(permit) = permit(Claim::Own)
+        {
+            own(permit, Some(count))?
+        } else {
+            let start = || code.start_filter(Some(permit(Claim::Shared)?));
+            Place::Shared(self.pools.share(&json, start)?)
+        };
+        Ok(FilterInstance::new(place, code.limits.output))
+    }
+
+    /// A module that shares would take anything but an object for a command.
+    fn filter_json(&self, params: &serde_json::Value) -> Result<String, Fault> {
+        if self.shares() && !params.is_object() {
+            return Err(Fault::Refused("parameters must be a JSON object".into()));
+        }
+        Ok(params.to_string())
     }
 
     pub fn formatter(&self, params: &serde_json::Value) -> Result<FormatterInstance, Fault> {
@@ -148,13 +217,19 @@ impl Module {
 }
 
 impl Code {
-    fn start_filter(&self) -> Result<(Guest, filtering::Guest), Fault> {
+    fn configured(&self, params: &str, permit: Option<Permit>) -> Result<Instance, Fault> {
+        let mut instance = self.start_filter(permit)?;
+        instance.configure(params)?.map(|()| instance)
+    }
+
+    fn start_filter(&self, permit: Option<Permit>) -> Result<Instance, Fault> {
         let Exports::Filter(indices) = &self.exports else {
             return Err(Fault::Refused("it is not a filter".into()));
         };
         let (mut guest, instance) =
             Guest::start(&self.pre, self.limits, self.log.clone(), self.health.clone())?;
-        guest.call(|store| indices.load(store, &instance)).map(|exports| (guest, exports))
+        let exports = guest.call(|store| indices.load(store, &instance))?;
+        Ok(Instance { guest, exports, _permit: permit })
     }
 
     fn start_formatter(&self) -> Result<(Guest, formatting::Guest), Fault> {
@@ -168,7 +243,7 @@ impl Code {
 
     fn describe(&self) -> Result<types::Description, Fault> {
         if let Exports::Filter(_) = self.exports {
-            let (mut guest, exports) = self.start_filter()?;
+            let Instance { mut guest, exports, .. } = self.start_filter(None)?;
             guest.call_within(SLOW_CALL_TIME, |store| exports.call_describe(store))
         } else {
             let (mut guest, exports) = self.start_formatter()?;

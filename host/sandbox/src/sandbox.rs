@@ -6,58 +6,43 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine};
+use wasmtime::{Config, Engine};
 
 use crate::bindings::Either;
+use crate::cache::CodeCache;
+use crate::demand::{CapacityError, Demand};
+use crate::error::LoadError;
 use crate::guest::{State, TICK};
-use crate::{Fault, Limits, Module, interface, wasi};
+use crate::limits::Limits;
+use crate::module::{Module, World};
+use crate::{capacity, interface, wasi};
 
 const BUILTINS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
 
-/// Which check a module failed.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    #[error("the sandbox cannot start: {0}")]
-    Setup(String),
-    #[error("not a valid WebAssembly component: {0}")]
-    NotComponent(String),
-    #[error("wrong world: {0}")]
-    World(String),
-    #[error("incompatible WIT version: {0}")]
-    Version(String),
-    #[error("an import is not allowed: {0}")]
-    Import(String),
-    #[error("it does not start: {0}")]
-    Start(#[from] Fault),
-    #[error("its parameter schema is not valid: {0}")]
-    Schema(String),
-}
-
-impl LoadError {
-    /// The name of the check, for programs.
-    pub fn check(&self) -> &'static str {
-        match self {
-            Self::NotComponent(_) => "component",
-            Self::World(_) => "world",
-            Self::Version(_) => "wit-version",
-            Self::Import(_) => "imports",
-            Self::Setup(_) | Self::Start(_) => "start",
-            Self::Schema(_) => "schema",
-        }
-    }
-}
-
 pub struct Sandbox {
     linker: Linker<State>,
+    cache: Option<CodeCache>,
     builtins: Mutex<HashMap<&'static str, Arc<Module>>>,
+    workers: usize,
 }
 
 impl Sandbox {
     /// Compiled code is kept in `cache_dir`, if there is one.
     pub fn new(cache_dir: Option<&Path>) -> Result<Self, LoadError> {
-        let linker = linker(cache_dir).map_err(|error| LoadError::Setup(format!("{error:#}")))?;
-        Ok(Self { linker, builtins: Mutex::default() })
+        let failed = |error: wasmtime::Error| LoadError::Setup(format!("{error:#}"));
+        let cache = cache_dir.map(CodeCache::open).transpose().map_err(failed)?;
+        let linker = linker(cache.as_ref()).map_err(failed)?;
+        Ok(Self { linker, cache, builtins: Mutex::default(), workers: 1 })
+    }
+
+    /// Says how many threads run filters.
+    pub fn with_workers(self, workers: usize) -> Self {
+        Self { workers, ..self }
+    }
+
+    /// Refuses a change that needs more instances than the kernel allows, and more than before.
+    pub fn check_capacity(&self, before: &Demand, after: &Demand) -> Result<(), CapacityError> {
+        after.check(before, self.workers as u64)
     }
 
     pub fn builtin_names() -> impl Iterator<Item = &'static str> {
@@ -75,17 +60,31 @@ impl Sandbox {
         if let Some(module) = compiled.get(name) {
             return Some(Ok(module.clone()));
         }
+        let limits = |world| match world {
+            World::Filter => Limits::of_builtin_filter(),
+            World::Formatter => Limits::default(),
+        };
         Some(
-            self.load(name, bytes, Limits::default())
+            self.compile(name, bytes, limits)
                 .inspect(|module| drop(compiled.insert(name, module.clone()))),
         )
     }
 
     /// Compiles and checks a component. This takes up to seconds: keep it off the hot path.
     pub fn load(&self, name: &str, bytes: &[u8], limits: Limits) -> Result<Arc<Module>, LoadError> {
+        self.compile(name, bytes, |_| limits)
+    }
+
+    fn compile(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        limits: impl FnOnce(World) -> Limits,
+    ) -> Result<Arc<Module>, LoadError> {
         interface::check_header(bytes)?;
         let component = Component::from_binary(self.linker.engine(), bytes)
             .map_err(|error| LoadError::NotComponent(error.root_cause().to_string()))?;
+        self.cache.iter().for_each(CodeCache::add_checksums);
         interface::check_exports(&component)?;
         let pre = self
             .linker
@@ -95,14 +94,11 @@ impl Sandbox {
     }
 }
 
-fn linker(cache_dir: Option<&Path>) -> wasmtime::Result<Linker<State>> {
+fn linker(cache: Option<&CodeCache>) -> wasmtime::Result<Linker<State>> {
     let mut config = Config::new();
     config.epoch_interruption(true).wasm_backtrace_max_frames(None);
-    if let Some(dir) = cache_dir {
-        let mut cache = CacheConfig::new();
-        cache.with_directory(std::path::absolute(dir)?);
-        config.cache(Some(Cache::new(cache)?));
-    }
+    config.memory_reservation(capacity::RESERVATION).memory_guard_size(capacity::GUARD);
+    config.cache(cache.map(|code| code.cache.clone()));
     let engine = Engine::new(&config)?;
     let watched = engine.weak();
     std::thread::Builder::new().name("sandbox-clock".into()).spawn(move || {
@@ -111,7 +107,7 @@ fn linker(cache_dir: Option<&Path>) -> wasmtime::Result<Linker<State>> {
         }
     })?;
     let mut linker = Linker::new(&engine);
-    wasi::add_to_linker(&mut linker)?;
+    wasi::add_to_linker(&mut linker, |state: &mut State| &mut state.wasi)?;
     Either::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     Ok(linker)
 }

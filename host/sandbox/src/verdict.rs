@@ -6,8 +6,8 @@ use trapline_model::batch::{Heap, Values};
 use trapline_model::time::Micros;
 use trapline_model::{Oid, Value};
 
-use crate::Fault;
 use crate::bindings::{filtering, types};
+use crate::error::Fault;
 
 /// The bits of an entry's flags that are also a row's.
 const ROW_FLAGS: u16 = 3;

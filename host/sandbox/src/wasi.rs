@@ -15,7 +15,6 @@ use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::bindings::host::Level;
-use crate::guest::State;
 use crate::log::{Log, MAX_LINE_BYTES};
 
 const MAX_HANDLES: usize = 1_000;
@@ -50,19 +49,22 @@ impl Wasi {
     }
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+pub(crate) fn add_to_linker<T: WasiView + 'static>(
+    linker: &mut Linker<T>,
+    wasi: fn(&mut T) -> &mut Wasi,
+) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
-    monotonic_clock::add_to_linker::<_, HasSelf<_>>(linker.allow_shadowing(true), |state| state)
+    monotonic_clock::add_to_linker::<_, HasSelf<Wasi>>(linker.allow_shadowing(true), wasi)
 }
 
-impl WasiView for State {
+impl WasiView for Wasi {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi.context, table: &mut self.wasi.table }
+        WasiCtxView { ctx: &mut self.context, table: &mut self.table }
     }
 }
 
 /// The time limit is checked only in running code, so a module must have nothing to wait for.
-impl monotonic_clock::Host for State {
+impl monotonic_clock::Host for Wasi {
     fn now(&mut self) -> wasmtime::Result<u64> {
         monotonic_clock::Host::now(&mut self.clocks())
     }

@@ -11,6 +11,9 @@ use crate::objects::{Instance, Object};
 /// The most bytes of varbinds in a reply. Past it a GET is too big, and a GETBULK is cut short.
 const REPLY_BUDGET: usize = 8_000;
 
+/// How much longer than in its request a reply's headers may be, as their three lengths grow.
+const HEADER_GROWTH: usize = 6;
+
 /// An error-status and its index.
 type Refusal = (i32, i32);
 
@@ -22,9 +25,9 @@ impl Device {
         if !self.takes(version, &pdu) || community != self.community.as_bytes() {
             return None;
         }
-        let mut count = 0;
+        let (budget, mut count) = (self.budget(request.len() + HEADER_GROWTH, &pdu), 0);
         CommunityMessage::write(out, version, community, |out| {
-            count = self.write_response(now, version, &pdu, out);
+            count = self.write_response(now, version, &pdu, budget, out);
         });
         Some(count)
     }
@@ -38,20 +41,27 @@ impl Device {
         known && !self.silent
     }
 
+    /// The most bytes of varbinds in the answer to `pdu`, which is in a message of `length` bytes.
+    pub(crate) fn budget(&self, length: usize, pdu: &Pdu<'_>) -> usize {
+        let headers = length.saturating_sub(pdu.varbind_bytes.len());
+        usize::from(self.max_reply).saturating_sub(headers).min(REPLY_BUDGET)
+    }
+
     /// Appends a PDU, and gives the number of varbinds that it answers.
     pub(crate) fn write_response(
         &self,
         now: Micros,
         version: Version,
         pdu: &Pdu<'_>,
+        budget: usize,
         out: &mut Vec<u8>,
     ) -> usize {
         let (start, header) = (out.len(), PduHeader::new(PduType::Response, pdu.header.request_id));
         let mut outcome = Ok(0);
         header.write(out, |out| {
             outcome = match pdu.header.kind {
-                PduType::GetBulk => Ok(self.write_bulk(now, pdu, out)),
-                _ => self.write_each(now, version, pdu, out),
+                PduType::GetBulk => Ok(self.write_bulk(now, pdu, budget, out)),
+                _ => self.write_each(now, version, pdu, budget, out),
             };
         });
         if let Err((error_status, error_index)) = outcome {
@@ -67,13 +77,13 @@ impl Device {
         now: Micros,
         version: Version,
         pdu: &Pdu<'_>,
+        budget: usize,
         out: &mut Vec<u8>,
     ) -> Result<usize, Refusal> {
         let visible = |found: &&Instance| {
             version != Version::V1 || !matches!(found.object, Object::Counter64(..))
         };
-        let (limit, next, mut count) =
-            (out.len() + REPLY_BUDGET, pdu.header.kind == PduType::GetNext, 0);
+        let (limit, next, mut count) = (out.len() + budget, pdu.header.kind == PduType::GetNext, 0);
         for Varbind { oid, .. } in pdu.varbinds() {
             count += 1;
             let found = if next {
@@ -97,7 +107,7 @@ impl Device {
         Ok(count)
     }
 
-    fn write_bulk(&self, now: Micros, pdu: &Pdu<'_>, out: &mut Vec<u8>) -> usize {
+    fn write_bulk(&self, now: Micros, pdu: &Pdu<'_>, budget: usize, out: &mut Vec<u8>) -> usize {
         let cursors: Vec<_> =
             pdu.varbinds().map(|asked| (asked.oid, self.model.after(asked.oid))).collect();
         let (single, repeated) =
@@ -106,7 +116,7 @@ impl Device {
         let longest = repeated.iter().map(|(_, rest)| rest.len()).max().unwrap_or(0);
         let rows = (pdu.header.error_index.max(0) as usize).min(longest + 1);
         let table = (0..rows).flat_map(|row| repeated.iter().map(move |cursor| (cursor, row)));
-        let (limit, mut count) = (out.len() + REPLY_BUDGET, 0);
+        let (limit, mut count) = (out.len() + budget, 0);
         for (&(asked, rest), row) in single.iter().map(|cursor| (cursor, 0)).chain(table) {
             let before = out.len();
             match rest.get(row) {
@@ -194,6 +204,23 @@ pub(crate) mod tests {
             |asked| ask(&device, 0, &request(Version::V2c, endless, asked)).unwrap().1.len();
         assert!((300..600).contains(&count(&["1.3"])));
         assert_eq!((count(&["2.1"]), count(&[])), (1, 0));
+    }
+
+    #[test]
+    fn a_bulk_reply_is_cut_to_fit_the_largest_datagram() {
+        let header = PduHeader { error_index: 50, ..PduHeader::new(PduType::GetBulk, 1) };
+        let columns = [oids::IF_INDEX, oids::IF_OPER_STATUS, "1.3.6.1.2.1.31.1.1.1.18"];
+        let (mut device, bulk) = (device(), request(Version::V2c, header, &columns));
+        let whole = ask(&device, 0, &bulk).unwrap().1;
+        for max_reply in 484..=1_472 {
+            device.max_reply = max_reply;
+            let mut reply = Vec::new();
+            device.answer(0, &bulk, &mut reply);
+            let spare = usize::from(max_reply).checked_sub(reply.len()).unwrap();
+            assert!(spare < 50, "{spare} bytes of {max_reply} are not used");
+        }
+        let cut = ask(&device, 0, &bulk).unwrap().1;
+        assert!(cut.len() < whole.len() && whole.starts_with(&cut));
     }
 
     #[test]

@@ -30,6 +30,8 @@ pub struct Device {
     pub(crate) model: Arc<Model>,
     pub(crate) community: Arc<str>,
     pub(crate) silent: bool,
+    /// The most bytes in a reply's datagram.
+    pub(crate) max_reply: u16,
     name: Box<str>,
     seed: u64,
     booted: Micros,
@@ -59,7 +61,18 @@ impl Device {
         let seed = name.bytes().fold(0, |seed, byte| scramble(seed, byte.into()));
         let booted = now - (86_400 + seed % (364 * 86_400)) as Micros * SECOND;
         let (name, links) = (name.into(), BTreeMap::new());
-        Self { model, community, silent: false, name, seed, booted, reboots: 0, heat: 0, links }
+        Self {
+            model,
+            community,
+            silent: false,
+            max_reply: u16::MAX,
+            name,
+            seed,
+            booted,
+            reboots: 0,
+            heat: 0,
+            links,
+        }
     }
 
     /// Appends to `trap` the v2c trap that the device sends about it, if any.
@@ -105,6 +118,14 @@ impl Device {
         self.links.get(&port).copied().unwrap_or(Link { up: true, since: self.booted, active: 0 })
     }
 
+    /// A fifth of the ports have none, and few ports of a fleet have the same.
+    fn alias(&self, port: u16) -> String {
+        match scramble(!self.seed, port.into()) {
+            luck if luck % 5 == 0 => String::new(),
+            luck => format!("room {} outlet {}", self.seed % 1_000, luck % 10_000),
+        }
+    }
+
     fn ticks(&self, time: Micros) -> u32 {
         ((time - self.booted).max(0) / (10 * MILLISECOND)) as u32
     }
@@ -134,6 +155,10 @@ impl Device {
             Object::PortNumber => WireValue::Integer(port.into()),
             Object::PortName => {
                 made = format!("ge-0/0/{port}").into();
+                WireValue::Octets(&made)
+            }
+            Object::PortAlias => {
+                made = self.alias(port).into();
                 WireValue::Octets(&made)
             }
             Object::PortAddress => {

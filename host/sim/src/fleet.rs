@@ -115,6 +115,12 @@ impl Fleet {
         Self { loss, ..self }
     }
 
+    /// No reply is longer than `bytes`: a GETBULK is cut short, and a GET is too big.
+    pub fn with_max_reply(mut self, bytes: u16) -> Self {
+        self.members.iter_mut().for_each(|member| member.device.max_reply = bytes);
+        self
+    }
+
     /// Appends to `out` the reply of the device at `address`, if there is one.
     pub fn answer(&mut self, now: Micros, address: IpAddr, request: &[u8], out: &mut Vec<u8>) {
         let start = out.len();

@@ -57,6 +57,7 @@ pub(crate) enum Object {
     Temperature,
     PortNumber,
     PortName,
+    PortAlias,
     PortAddress,
     PortStatus,
     PortLastChange,
@@ -175,5 +176,5 @@ const IF_X_TABLE: &[(u8, Object)] = &[
     (10, Object::Counter64(Counter::Octets, Direction::Out)),
     (11, Object::Counter64(Counter::Packets, Direction::Out)),
     (15, Object::Gauge(1000)),
-    (18, Object::Text("")),
+    (18, Object::PortAlias),
 ];

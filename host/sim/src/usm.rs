@@ -3,12 +3,16 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use trapline_model::config::Credential;
+use trapline_config::Credential;
 use trapline_model::time::Micros;
 use trapline_snmp::Version;
 use trapline_snmp::usm::{Gate, LocalEngine, Passage, User, V3Message};
 
 use crate::Device;
+
+/// How much longer than in its request a reply's headers may be: five lengths, the engine's clock
+/// and the cipher's padding.
+const HEADER_GROWTH: usize = 24;
 
 /// What all the devices of a fleet or a load share.
 #[derive(Clone)]
@@ -58,9 +62,10 @@ impl Device {
                 Passage::Accepted { scoped, reply: Some(reply), .. }
                     if self.takes(Version::V2c, &scoped.pdu) =>
                 {
+                    let budget = self.budget(request.len() + HEADER_GROWTH, &scoped.pdu);
                     let mut count = 0;
                     reply.write(out, &message, &scoped, |out| {
-                        count = self.write_response(now, Version::V2c, &scoped.pdu, out);
+                        count = self.write_response(now, Version::V2c, &scoped.pdu, budget, out);
                     });
                     return Some(count);
                 }

@@ -4,6 +4,7 @@ use snmp2::AsnReader;
 
 pub mod tag {
     pub const INTEGER: u8 = 0x02;
+    pub const BIT_STRING: u8 = 0x03;
     pub const OCTETS: u8 = 0x04;
     pub const NULL: u8 = 0x05;
     pub const OID: u8 = 0x06;

@@ -52,6 +52,8 @@ pub enum Progress<'a, T> {
     AskAgain(Get<T>),
     /// The agent cannot answer for more than this many OIDs at once.
     Shrink(usize),
+    /// The next value came under its OID with or without a last 0.
+    Respelled,
 }
 
 /// Room for varbinds in a request that, with the largest envelope, still fits one Ethernet frame.
@@ -169,6 +171,14 @@ impl<T: Wanted> Get<T> {
                     reply
                         .varbinds()
                         .find(|v| Oid::from_ber(v.oid).is_some_and(|oid| oid.ber() == wanted.oid()))
+                })
+                .or_else(|| {
+                    let has_zero_more =
+                        |long: &[u8], short: &[u8]| long.strip_suffix(&[0]) == Some(short);
+                    let is_respelled = |v: &Varbind<'_>| {
+                        has_zero_more(v.oid, wanted.oid()) || has_zero_more(wanted.oid(), v.oid)
+                    };
+                    reply.varbinds().find(is_respelled).inspect(|_| report(Progress::Respelled))
                 });
             let outcome = match current.map(|varbind| varbind.value) {
                 None => Err(Miss::NotReturned),

@@ -6,7 +6,9 @@ use std::net::IpAddr;
 use trapline_model::Oid;
 
 use crate::ber::Malformed;
-use crate::oids::{SNMP_TRAP_ADDRESS, SNMP_TRAP_OID, SNMP_TRAPS, SYS_UP_TIME};
+use crate::oids::{
+    SNMP_TRAP_ADDRESS, SNMP_TRAP_ENTERPRISE, SNMP_TRAP_OID, SNMP_TRAPS, SYS_UP_TIME,
+};
 use crate::{Pdu, PduType, V1Trap, Varbind, Varbinds, WireValue};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,16 +18,16 @@ pub struct Notification<'a> {
     pub uptime: Option<u64>,
     /// The address that a v1 trap claims for its sender.
     pub agent_address: Option<IpAddr>,
-    pub varbind_bytes: &'a [u8],
+    pub varbind_bytes: Cow<'a, [u8]>,
 }
 
 impl<'a> Notification<'a> {
     #[inline]
     pub fn from_pdu(pdu: &Pdu<'a>) -> Result<Self, Malformed> {
-        let varbind_bytes = pdu.varbind_bytes;
         if let Some(trap) = pdu.v1_trap {
             let oid = v1_trap_oid(&trap).ok_or(Malformed::TrapOid)?.into();
             let agent_address = trap.agent_address.filter(|address| !address.is_unspecified());
+            let varbind_bytes = v1_varbinds(&trap, pdu);
             return Ok(Self { oid, uptime: trap.uptime, agent_address, varbind_bytes });
         }
         if !matches!(pdu.header.kind, PduType::Trap | PduType::Inform) {
@@ -49,7 +51,7 @@ impl<'a> Notification<'a> {
             oid: oid.ok_or(Malformed::TrapOid)?.into(),
             uptime,
             agent_address: None,
-            varbind_bytes,
+            varbind_bytes: pdu.varbind_bytes.into(),
         })
     }
 
@@ -69,8 +71,8 @@ impl<'a> Notification<'a> {
 
     /// All but sysUpTime and snmpTrapOID.
     #[inline]
-    pub fn varbinds(&self) -> impl Iterator<Item = Varbind<'a>> + use<'a> {
-        Varbinds::new(self.varbind_bytes).filter(|varbind| match varbind.value {
+    pub fn varbinds(&self) -> impl Iterator<Item = Varbind<'_>> {
+        Varbinds::new(&self.varbind_bytes).filter(|varbind| match varbind.value {
             WireValue::Oid(_) => varbind.oid != SNMP_TRAP_OID,
             WireValue::TimeTicks(_) => varbind.oid != SYS_UP_TIME,
             _ => true,
@@ -83,4 +85,20 @@ fn v1_trap_oid(trap: &V1Trap<'_>) -> Option<Vec<u8>> {
         generic @ 0..=5 => Some([SNMP_TRAPS, &[generic as u8 + 1]].concat()),
         _ => Some(Oid::from_ber(trap.enterprise)?.child(&[0, trap.specific as u32])?.ber().into()),
     }
+}
+
+/// The OID of a generic trap does not hold its enterprise, so a last varbind does.
+fn v1_varbinds<'a>(trap: &V1Trap<'_>, pdu: &Pdu<'a>) -> Cow<'a, [u8]> {
+    let mut bytes = Cow::from(pdu.varbind_bytes);
+    // Some senders leave off the .0.
+    let is_enterprise =
+        |oid: &[u8]| matches!(SNMP_TRAP_ENTERPRISE.strip_prefix(oid), Some([] | [0]));
+    if matches!(trap.generic, 0..=5)
+        && !trap.enterprise.is_empty()
+        && !pdu.varbinds().any(|varbind| is_enterprise(varbind.oid))
+    {
+        let value = WireValue::Oid(trap.enterprise);
+        Varbind { oid: SNMP_TRAP_ENTERPRISE, value }.write(bytes.to_mut());
+    }
+    bytes
 }

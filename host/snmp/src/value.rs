@@ -32,7 +32,10 @@ pub enum Oddity {
     OversizedNumber,
     BadAddress,
     BadOid,
+    /// ASN.1's own type, where SMI sends BITS as octets. [`read_bit_string`] gives those.
+    BitString,
     UnknownType,
+    OidAsText,
 }
 
 impl Oddity {
@@ -42,7 +45,9 @@ impl Oddity {
             Self::OversizedNumber => "oversized-number",
             Self::BadAddress => "bad-address",
             Self::BadOid => "bad-oid",
+            Self::BitString => "bit-string",
             Self::UnknownType => "unknown-type",
+            Self::OidAsText => "oid-as-text",
         }
     }
 }
@@ -78,6 +83,9 @@ impl<'a> WireValue<'a> {
             tag::NO_SUCH_OBJECT => Self::NoSuchObject,
             tag::NO_SUCH_INSTANCE => Self::NoSuchInstance,
             tag::END_OF_MIB_VIEW => Self::EndOfMibView,
+            tag::BIT_STRING if matches!(content, [0] | [0..=7, _, ..]) => {
+                Self::Odd(Oddity::BitString, content)
+            }
             _ => Self::Odd(Oddity::UnknownType, content),
         }
     }
@@ -99,12 +107,23 @@ impl<'a> WireValue<'a> {
             Self::Oid(bytes) => ber::write(out, tag::OID, bytes),
             Self::Ip(std::net::IpAddr::V4(ip)) => ber::write(out, tag::IP_ADDRESS, &ip.octets()),
             Self::Ip(std::net::IpAddr::V6(ip)) => ber::write(out, tag::IP_ADDRESS, &ip.octets()),
+            Self::Odd(Oddity::BitString, bytes) => ber::write(out, tag::BIT_STRING, bytes),
             Self::Opaque(bytes) | Self::Odd(_, bytes) => ber::write(out, tag::OPAQUE, bytes),
             Self::NoSuchObject => ber::write(out, tag::NO_SUCH_OBJECT, &[]),
             Self::NoSuchInstance => ber::write(out, tag::NO_SUCH_INSTANCE, &[]),
             Self::EndOfMibView => ber::write(out, tag::END_OF_MIB_VIEW, &[]),
         }
     }
+}
+
+/// The octets of a BIT STRING. Its first byte counts the bits at the end that mean nothing.
+pub fn read_bit_string<'a>(content: &[u8], octets: &'a mut Vec<u8>) -> &'a [u8] {
+    let (unused, bits) = content.split_first().unwrap_or((&0, &[]));
+    bits.clone_into(octets);
+    if let Some(last) = octets.last_mut() {
+        *last &= u8::MAX << (unused % 8);
+    }
+    octets
 }
 
 pub(crate) fn address(content: &[u8]) -> Option<std::net::IpAddr> {
@@ -150,11 +169,22 @@ mod tests {
             ("440b9f79083ff8000000000000", Float(1.5)),
             ("44039f7800", Opaque(&[0x9f, 0x78, 0])),
             ("4000", Odd(Oddity::BadAddress, &[])),
+            ("030205a0", Odd(Oddity::BitString, &[5, 0xa0])),
+            ("030208a0", Odd(Oddity::UnknownType, &[8, 0xa0])),
             ("030107", Odd(Oddity::UnknownType, &[7])),
         ] {
             let bytes = hex::decode(encoded).unwrap();
             let (tag, content) = ber::Reader::new(&bytes).any().unwrap();
             assert_eq!(WireValue::decode(tag, content), expected, "{encoded}");
+        }
+    }
+
+    #[test]
+    fn a_bit_string_loses_its_count_and_its_unused_bits() {
+        for (content, octets) in
+            [(&[5, 0xa0][..], &[0xa0][..]), (&[5, 0xff, 0xa7], &[0xff, 0xa0]), (&[0], &[])]
+        {
+            assert_eq!(read_bit_string(content, &mut vec![9]), octets);
         }
     }
 

@@ -19,6 +19,8 @@ const FIRST_SIZE: usize = 25;
 /// Bytes of varbinds that, with the largest envelope, fit one Ethernet frame. Firewalls drop
 /// fragments, and a lost one costs the whole reply.
 const REPLY_BUDGET: usize = 1_250;
+/// A message of this size also passes a tunnel whose MTU is 1,400.
+const MESSAGE_BUDGET: usize = 1_368;
 
 type PerColumn<T> = SmallVec<[T; 8]>;
 
@@ -61,6 +63,9 @@ struct Column {
     /// What the agent gave as the next after its root.
     first: Option<Box<[u8]>>,
     done: bool,
+    cut: Option<Cut>,
+    /// It is not asked for until the others have ended.
+    deferred: bool,
     has_values: bool,
     /// It was blamed for an error, and is asked for alone to see whether rightly.
     suspect: bool,
@@ -77,6 +82,7 @@ pub struct Walk {
     columns: Vec<Column>,
     pub capacity: Capacity,
     size: usize,
+    reply_budget: usize,
     values_left: u64,
     /// The columns of the next request, and its repetitions; 0 for a GETNEXT.
     asked: Vec<usize>,
@@ -101,14 +107,17 @@ impl Walk {
             subtree,
             first: None,
             done: false,
+            cut: None,
+            deferred: false,
             has_values: false,
             suspect: false,
-            seen: Seen::Ascending(Vec::new()),
+            seen: Seen::Ascending(Vec::with_capacity(64)),
         };
         let mut walk = Self {
             columns: subtrees.into_iter().map(column).collect(),
             capacity,
             size: FIRST_SIZE,
+            reply_budget: REPLY_BUDGET,
             values_left: max_values,
             asked: Vec::new(),
             repetitions: 0,
@@ -120,6 +129,55 @@ impl Walk {
         };
         walk.plan_request();
         walk
+    }
+
+    /// For a new walk: the varbinds to ask for at first, if an earlier walk has shown how many fit,
+    /// and the bytes of its messages beside the varbinds, if those are known.
+    pub fn sized(mut self, first_size: Option<usize>, envelope_bytes: Option<usize>) -> Self {
+        self.size = first_size.unwrap_or(FIRST_SIZE);
+        let room = envelope_bytes.map_or(0, |bytes| MESSAGE_BUDGET.saturating_sub(bytes));
+        self.reply_budget = room.max(REPLY_BUDGET);
+        self.plan_request();
+        self
+    }
+
+    /// How many varbinds like the latest fit a reply.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// These columns wait until the others have ended.
+    pub fn defer(&mut self, is_deferred: impl Fn(usize) -> bool) {
+        (0..).zip(&mut self.columns).for_each(|(at, column)| column.deferred = is_deferred(at));
+        self.plan_request();
+    }
+
+    /// Ends each column that has given a value.
+    pub fn end_those_with_values(&mut self) {
+        self.columns.iter_mut().for_each(|column| column.done |= column.has_values);
+        self.plan_request();
+    }
+
+    pub fn has_ended(&self, column: usize) -> bool {
+        self.columns.get(column).is_none_or(|column| column.done)
+    }
+
+    pub fn cut_of(&self, column: usize) -> Option<Cut> {
+        self.columns.get(column)?.cut
+    }
+
+    pub fn subtree(&self, column: usize) -> Option<&Subtree> {
+        self.columns.get(column).map(|column| &column.subtree)
+    }
+
+    /// Each column that has values, with the encoded index of its first answer.
+    pub fn first_rows(&self) -> impl Iterator<Item = (&Subtree, &[u8])> {
+        self.columns.iter().filter(|column| column.has_values).filter_map(|column| {
+            Some((
+                &column.subtree,
+                column.first.as_ref()?.strip_prefix(column.subtree.root().ber())?,
+            ))
+        })
     }
 
     pub fn is_done(&self) -> bool {
@@ -180,6 +238,7 @@ impl Walk {
             .ok()
             .and_then(|index| self.asked.get(index.checked_sub(1)?));
         let lone = self.asked.len() == 1 && self.repetitions == 0;
+        self.columns[self.asked[0]].suspect &= !lone;
         match (reply.header.error_status, blamed) {
             (status::OK, _) if !reply.varbind_bytes.is_empty() => {
                 self.take_values(reply, &mut found)
@@ -207,7 +266,10 @@ impl Walk {
     }
 
     fn end_column(&mut self, column: usize, cut: Option<Cut>) {
-        self.columns[column].done = true;
+        let column = &mut self.columns[column];
+        if !std::mem::replace(&mut column.done, true) {
+            column.cut = cut;
+        }
         self.cut = self.cut.or(cut);
     }
 
@@ -259,7 +321,7 @@ impl Walk {
             self.end_column(self.asked[0], Some(Cut::BadOid));
         }
         if self.repetitions > 0 {
-            self.size = (answers.len() * REPLY_BUDGET / reply.varbind_bytes.len()).max(2);
+            self.size = (answers.len() * self.reply_budget / reply.varbind_bytes.len()).max(2);
         }
     }
 
@@ -314,13 +376,15 @@ impl Walk {
 
     fn plan_request(&mut self) {
         self.asked.clear();
-        let open = self.columns.iter_mut().enumerate().filter(|(_, column)| !column.done);
+        let deferred = self.columns.iter().all(|column| column.done || column.deferred);
+        let is_open = |(_, column): &(_, &Column)| !column.done && column.deferred == deferred;
+        let open = self.columns.iter().enumerate().filter(is_open);
         let mut suspect = None;
         let mut request_bytes = 0;
         let most_columns = if self.misaligned { 1 } else { self.capacity.oids.into() };
         for (number, column) in open {
             request_bytes += column.cursor.len() + 8;
-            if suspect.is_none() && std::mem::take(&mut column.suspect) {
+            if suspect.is_none() && column.suspect {
                 suspect = Some(number);
             }
             if self.asked.is_empty()

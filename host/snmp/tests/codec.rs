@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use trapline_model::Oid;
 use trapline_snmp::{
-    CommunityMessage, Malformed, Notification, Oddity, PduHeader, PduType, Varbind, Version,
-    WireValue, oids,
+    CommunityMessage, Malformed, Notification, Oddity, Pdu, PduHeader, PduType, V1Trap, Varbind,
+    Version, WireValue, oids,
 };
 
 fn message(kind: PduType, varbinds: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
@@ -42,6 +42,32 @@ fn v1_traps_get_their_rfc_3584_oid() {
         let trap = Notification::from_pdu(&CommunityMessage::read(&bytes).unwrap().pdu).unwrap();
         assert_eq!(Oid::from_ber(&trap.oid).unwrap().to_string(), expected);
         assert_eq!((trap.uptime, trap.agent_address), (Some(42), "192.0.2.1".parse().ok()));
+    }
+}
+
+#[test]
+fn a_generic_v1_trap_keeps_its_enterprise_once() {
+    let (ours, theirs) = (WireValue::Oid(&[0x2b, 7]), WireValue::Oid(&[0x2b, 8]));
+    let other = Varbind { oid: &[0x2b, 1], value: WireValue::Integer(3) };
+    let enterprise = |value| Varbind { oid: oids::SNMP_TRAP_ENTERPRISE, value };
+    for (generic, sent, expected) in [
+        (0, vec![], vec![enterprise(ours)]),
+        (5, vec![other], vec![other, enterprise(ours)]),
+        (2, vec![enterprise(theirs), other], vec![enterprise(theirs), other]),
+        (6, vec![other], vec![other]),
+    ] {
+        let mut bytes = Vec::new();
+        sent.iter().for_each(|varbind| varbind.write(&mut bytes));
+        let trap = V1Trap {
+            enterprise: &[0x2b, 7],
+            agent_address: None,
+            generic,
+            specific: 1,
+            uptime: None,
+        };
+        let header = PduHeader::new(PduType::V1Trap, 0);
+        let pdu = Pdu { header, v1_trap: Some(trap), varbind_bytes: &bytes };
+        assert_eq!(Vec::from_iter(Notification::from_pdu(&pdu).unwrap().varbinds()), expected);
     }
 }
 

@@ -70,6 +70,7 @@ fn exchange(
                 }
                 Progress::AskAgain(get) => waiting.push(get),
                 Progress::Shrink(size) => outcome.shrunk_to = Some(size),
+                Progress::Respelled => panic!("no agent here answers under another name"),
             },
         );
     }

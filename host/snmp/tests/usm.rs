@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trapline_model::config::{self, AuthProtocol, PrivacyProtocol, Secret};
+use trapline_config::{self as config, AuthProtocol, PrivacyProtocol, Secret, UserSecret};
 use trapline_model::time::SECOND;
 use trapline_snmp::usm::{Envelope, Keys, Refusal, Session, Step, User, V3Message};
 use trapline_snmp::{PduHeader, PduType, Varbind, WireValue};
@@ -11,8 +11,8 @@ const ENGINE: &[u8] = b"engine";
 
 fn user(cipher: PrivacyProtocol) -> Arc<User> {
     let (auth, privacy) = (
-        (AuthProtocol::Sha256, Secret::new("example-auth")),
-        (cipher, Secret::new("example-priv")),
+        (AuthProtocol::Sha256, UserSecret::Password(Secret::new("example-auth"))),
+        (cipher, UserSecret::Password(Secret::new("example-priv"))),
     );
     Arc::new(User::new(&config::User {
         name: "ops".into(),
@@ -116,7 +116,48 @@ fn an_unsigned_report_does_not_set_the_clock() {
     assert_eq!(follow(&mut session, &unsigned(4)), "Again(UnknownEngine)");
     assert_eq!(clock_sent(&session), (9, 5_000));
     assert_eq!(follow(&mut session, &unsigned(2)), "Again(NotInTimeWindow)");
-    assert!(session.is_discovering());
+    assert_eq!(clock_sent(&session), (50, 1), "it is tried");
+    let keys = user(PrivacyProtocol::Aes128).keys_for(ENGINE);
+    assert_eq!(
+        follow(&mut session, &message(&keys, (9, 5_001), PduType::Response, 1, 0)),
+        "Answer"
+    );
+    assert_eq!(clock_sent(&session), (9, 5_001));
+}
+
+#[test]
+fn the_clock_of_an_unsigned_report_is_kept_once_a_signed_reply_confirms_it() {
+    let user = user(PrivacyProtocol::Aes128);
+    let keys = user.keys_for(ENGINE);
+    let mut session = discovered(&user);
+    // The second is a restart that did not save boots.
+    for clock in [(9, 5_000), (9, 12)] {
+        let report = message(&Keys::default(), clock, PduType::Report, 2, 0);
+        // One for each of two requests in flight.
+        for _ in 0..2 {
+            assert_eq!(follow(&mut session, &report), "Again(NotInTimeWindow)");
+            assert_eq!(clock_sent(&session), clock);
+        }
+        assert_eq!(follow(&mut session, &message(&keys, clock, PduType::Response, 1, 0)), "Answer");
+        assert_eq!(clock_sent(&session), clock);
+    }
+}
+
+#[test]
+fn an_unsigned_report_lets_in_no_response_from_another_time() {
+    let (mut session, keys) = synchronised();
+    follow(&mut session, &message(&Keys::default(), (1, 1), PduType::Report, 2, 0));
+    let old = message(&keys, (9, 1_000), PduType::Response, 1, 0);
+    assert_eq!(follow(&mut session, &old), "Again(NotInTimeWindow)");
+}
+
+#[test]
+fn an_unsigned_report_with_no_new_clock_leads_to_discovery() {
+    for clock in [(0, 0), (9, 5_000)] {
+        let (mut session, _) = synchronised();
+        follow(&mut session, &message(&Keys::default(), clock, PduType::Report, 2, 0));
+        assert!(session.is_discovering(), "{clock:?}");
+    }
 }
 
 #[test]

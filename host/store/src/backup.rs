@@ -3,12 +3,12 @@
 //!
 //! It is the line `trapline-backup 1`, 16 bytes of salt, and then, sealed under those two with a key
 //! from a passphrase, one zstd frame of parts, each after its length in eight big-endian bytes. The
-//! first part is JSON with the entries and the shelves; the others are the files that those name.
+//! first part is JSON with the entries and the uploads; the others are the files that those name.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
-use crate::{Delta, Error, Key, Shelf, Shelved, Store, digest, files};
+use crate::{BackupError, Delta, Error, Key, Store, StoredUpload, UploadKind, digest, files};
 
 const NAME: &str = "trapline-backup ";
 const FORMAT: u64 = 1;
@@ -23,24 +23,11 @@ pub struct Backup {
     pub files: BTreeMap<String, Vec<u8>>,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum BackupError {
-    #[error("this is not a file that `trapline backup` wrote")]
-    Foreign,
-    #[error("the backup has format {0}; restore it with a newer trapline")]
-    Newer(u64),
-    #[error("the key is not that of this backup, or the file is damaged or cut short")]
-    Unopened,
-    #[error("a backup holds at most {} MiB; remove some modules or MIBs", MAX_BACKUP_BYTES >> 20)]
-    TooLarge,
-}
-
 impl Store {
     /// Tokens are left out, so that a restore revives none that was revoked.
     pub fn backup(&self) -> Result<Backup, Error> {
         let mut content = self.present()?;
-        content.shelves.retain(|key, _| !key.starts_with(&Shelf::Tokens.key("")));
+        content.uploads.retain(|key, _| !key.starts_with(&UploadKind::Tokens.key("")));
         let files = content.files().map(|digest| Ok((digest.clone(), self.file(digest)?)));
         Ok(Backup { files: files.collect::<Result<_, Error>>()?, content })
     }
@@ -56,7 +43,7 @@ impl Backup {
         let json = serde_json::to_vec(&self.content).map_err(Error::failed)?;
         let parts = || [&json].into_iter().chain(self.files.values());
         if parts().map(|part| part.len() + 8).sum::<usize>() > MAX_BACKUP_BYTES {
-            return Err(BackupError::TooLarge.into());
+            return Err(BackupError::TooLarge { limit: MAX_BACKUP_BYTES }.into());
         }
         let compress = || {
             let mut frame = zstd::Encoder::new(Vec::new(), 0)?;
@@ -102,12 +89,12 @@ impl Backup {
         is_whole.then_some(Self { content, files })
     }
 
-    pub fn shelf(&self, shelf: Shelf) -> BTreeMap<String, Shelved> {
-        let prefix = shelf.key("");
-        let named = |(key, shelved): (&String, &Option<Shelved>)| {
-            Some((key.strip_prefix(&prefix)?.to_owned(), shelved.clone()?))
+    pub fn uploads(&self, kind: UploadKind) -> BTreeMap<String, StoredUpload> {
+        let prefix = kind.key("");
+        let named = |(key, upload): (&String, &Option<StoredUpload>)| {
+            Some((key.strip_prefix(&prefix)?.to_owned(), upload.clone()?))
         };
-        self.content.shelves.iter().filter_map(named).collect()
+        self.content.uploads.iter().filter_map(named).collect()
     }
 }
 
@@ -120,17 +107,17 @@ mod tests {
     fn only_the_whole_file_opens_and_only_with_its_key() {
         let folder = tempfile::tempdir().unwrap();
         let (mut store, _) = Store::open(folder.path(), None).unwrap();
-        let shelved = Shelved { files: vec![digest(b"text")], notes: 7.into() };
-        for shelf in [Shelf::Mibs, Shelf::Tokens] {
+        let upload = StoredUpload { files: vec![digest(b"text")], metadata: 7.into() };
+        for kind in [UploadKind::Mibs, UploadKind::Tokens] {
             store
-                .commit(&Edit::of_shelf(shelf, [("a", Some(shelved.clone()))], &[b"text"]))
+                .commit(&Edit::of_uploads(kind, [("a", Some(upload.clone()))], &[b"text"]))
                 .unwrap();
         }
         let file = store.backup().unwrap().seal(b"key").unwrap();
         let backup = Backup::open(&file, b"key").unwrap();
-        assert_eq!(backup.shelf(Shelf::Mibs), [("a".into(), shelved)].into());
+        assert_eq!(backup.uploads(UploadKind::Mibs), [("a".into(), upload)].into());
         assert_eq!(
-            (backup.shelf(Shelf::Tokens).len(), &backup.files[&digest(b"text")][..]),
+            (backup.uploads(UploadKind::Tokens).len(), &backup.files[&digest(b"text")][..]),
             (0, &b"text"[..])
         );
 

@@ -7,12 +7,13 @@
 
 use std::collections::BTreeMap;
 
-use trapline_model::config::Kind;
+use trapline_config::Kind;
 
-use crate::store::damaged;
+use crate::error::damaged;
+use crate::pairs::{Batch, put_counted, take_counted, take_fixed};
 use crate::{Error, Key};
 
-const PREFIX: &str = "entries/";
+pub(crate) const PREFIX: &str = "entries/";
 pub(crate) const UNSEALED: u8 = 0;
 
 /// For each kind.
@@ -40,15 +41,15 @@ pub(crate) fn find(db: &sled::Db, row: &str, name: &str) -> Result<(String, Buck
 }
 
 /// Replaces the bucket that [`find`] gave. One that has grown too large is cut into equal parts.
-pub(crate) fn stage(batch: &mut sled::Batch, row: &str, least: &str, bucket: &Bucket) {
+pub(crate) fn stage(batch: &mut Batch, row: &str, least: &str, bucket: &Bucket) {
     if bucket.is_empty() {
-        return batch.remove(&*key(row, least));
+        return batch.remove(&key(row, least));
     }
     let entries = Vec::from_iter(bucket);
     let part_size = entries.len().div_ceil(entries.len().div_ceil(MOST_ENTRIES));
     for (position, part) in entries.chunks(part_size).enumerate() {
         let least = if position == 0 { least } else { part[0].0 };
-        batch.insert(&*key(row, least), encode(part));
+        batch.insert(&key(row, least), encode(part));
     }
 }
 
@@ -76,42 +77,43 @@ pub(crate) type Bucket = BTreeMap<String, Record>;
 pub(crate) fn all(db: &sled::Db) -> impl Iterator<Item = Result<(Kind, Bucket), Error>> {
     db.scan_prefix(PREFIX).map(|pair| {
         let (key, bytes) = pair?;
-        kind_of(&key).zip(decode(&bytes)).ok_or_else(|| damaged(&key))
+        read(&key, &bytes)
     })
+}
+
+pub(crate) fn read(key: &[u8], bytes: &[u8]) -> Result<(Kind, Bucket), Error> {
+    kind_of(key).zip(decode(bytes)).ok_or_else(|| damaged(key))
 }
 
 /// For each entry: the revision, the seal, then the name and the body, each after its length.
 /// Numbers are big-endian.
-fn encode(entries: &[(&String, &Record)]) -> Vec<u8> {
+pub(crate) fn encode(entries: &[(&String, &Record)]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for (name, Record { revision, seal, body }) in entries {
         bytes.extend(revision.to_be_bytes());
         bytes.push(*seal);
-        for part in [name.as_bytes(), body] {
-            bytes.extend((part.len() as u32).to_be_bytes());
-            bytes.extend(part);
-        }
+        put_counted(&mut bytes, name.as_bytes());
+        put_counted(&mut bytes, body);
     }
     bytes
 }
 
 /// None if it is damaged.
 fn decode(mut bytes: &[u8]) -> Option<Bucket> {
-    fn fixed<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-        bytes.split_off(..N)?.try_into().ok()
-    }
-    fn counted<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
-        let length = u32::from_be_bytes(fixed(bytes)?);
-        bytes.split_off(..length as usize)
-    }
-
     let mut bucket = Bucket::new();
     while !bytes.is_empty() {
-        let (revision, [seal]) = (u64::from_be_bytes(fixed(&mut bytes)?), fixed(&mut bytes)?);
-        let name = str::from_utf8(counted(&mut bytes)?).ok()?;
-        bucket.insert(name.into(), Record { revision, seal, body: counted(&mut bytes)?.into() });
+        let (revision, [seal]) =
+            (u64::from_be_bytes(take_fixed(&mut bytes)?), take_fixed(&mut bytes)?);
+        let name = str::from_utf8(take_counted(&mut bytes)?).ok()?;
+        bucket
+            .insert(name.into(), Record { revision, seal, body: take_counted(&mut bytes)?.into() });
     }
     Some(bucket)
+}
+
+/// What a sealed entry is bound to.
+pub(crate) fn place(kind: Kind, name: &str) -> String {
+    format!("{kind}/{name}")
 }
 
 #[cfg(test)]

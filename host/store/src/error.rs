@@ -1,6 +1,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+const RESTORE: &str =
+    "start a host on an empty data folder, and restore a backup there or let it join its cluster";
+
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -18,18 +21,32 @@ pub enum Error {
         "TRAPLINE_SECRET_KEY is set, but the stored secrets are encrypted with the key file {0}; unset it or, to join a cluster, run `trapline cluster migrate`"
     )]
     PassphraseUnexpected(PathBuf),
-    #[error("the stored secrets are encrypted with the key file {0}, which is missing; restore it")]
+    #[error(
+        "the stored secrets are encrypted with the key file {0}, which is missing or empty; put it back, or {RESTORE}"
+    )]
     KeyFileMissing(PathBuf),
-    #[error("{0} is not the key that the stored secrets were encrypted with")]
+    #[error(
+        "{0} is not the key that the stored secrets were encrypted with; put that one back, or {RESTORE}"
+    )]
     WrongKey(String),
     #[error("the history does not have revision {0}")]
     Forgotten(u64),
     #[error("revision {0} was encrypted with another key than the host has now, or is damaged")]
     OtherKey(u64),
     #[error(transparent)]
-    Backup(#[from] crate::BackupError),
+    Backup(#[from] BackupError),
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    #[error(
+        "the store is damaged beyond repair: {0}; put back a copy of the whole data folder, or {RESTORE}"
+    )]
+    Lost(String),
+    #[error(
+        "the store {store} is damaged or missing: it ends at revision {revision}, and {history} goes on to {latest}; put back a copy of the whole data folder, or {RESTORE}. To go on from revision {revision} instead, move the later files out of the history, and then check the tokens, modules and MIBs"
+    )]
+    BehindHistory { store: PathBuf, revision: u64, history: PathBuf, latest: u64 },
+    #[error("{path} is damaged; {remedy}")]
+    DamagedFile { path: PathBuf, remedy: &'static str },
     #[error("an earlier write to the store failed; free some disk space, then restart the host")]
     Unsound,
     #[error("cannot use {path}: {cause}")]
@@ -52,4 +69,21 @@ impl From<sled::Error> for Error {
     fn from(error: sled::Error) -> Self {
         Self::failed(error)
     }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BackupError {
+    #[error("this is not a file that `trapline backup` wrote")]
+    Foreign,
+    #[error("the backup has format {0}; restore it with a newer trapline")]
+    Newer(u64),
+    #[error("the key is not that of this backup, or the file is damaged or cut short")]
+    Unopened,
+    #[error("a backup holds at most {} MiB; remove some modules or MIBs", .limit >> 20)]
+    TooLarge { limit: usize },
+}
+
+pub(crate) fn damaged(place: &[u8]) -> Error {
+    Error::Damaged(format!("{} cannot be read", place.escape_ascii()))
 }

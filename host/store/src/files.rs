@@ -1,30 +1,27 @@
 //! The plain files of a data folder.
 
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use crate::Error;
 
-/// Where the admin token is kept in a data folder.
-pub const TOKEN_FILE: &str = "admin.token";
+pub(crate) const JOURNAL_FILE: &str = "config.journal";
 const RESERVE_FILE: &str = "reserve";
-const RESERVE_BYTES: usize = 2 << 20;
-
-/// The folder's admin token, generated at first use. Open the folder's store first.
-pub fn admin_token(data_dir: &Path) -> Result<String, Error> {
-    let path = data_dir.join(TOKEN_FILE);
-    read_secret(&path)?.map_or_else(|| generate_secret(&path), Ok)
-}
+const RESERVE_BYTES: u64 = 2 << 20;
+/// A start makes the database anew, and sled's files may then be larger than they were.
+const RESERVE_PER_JOURNAL_BYTE: u64 = 2;
 
 /// Sets some room aside, which the next start frees. Without it a host whose spool has filled the
 /// disk could not start, and so could not empty the spool.
 pub fn keep_reserve(data_dir: &Path) {
+    let size = |name| data_dir.join(name).metadata().map_or(0, |file| file.len());
+    let wanted = RESERVE_BYTES + RESERVE_PER_JOURNAL_BYTE * size(JOURNAL_FILE);
+    let mut zeros = io::repeat(0).take(wanted.saturating_sub(size(RESERVE_FILE)));
+    let file = File::options().append(true).create(true).open(data_dir.join(RESERVE_FILE));
     // As much as fits is better than none.
-    let _ = fs::write(data_dir.join(RESERVE_FILE), vec![0; RESERVE_BYTES]);
+    let _ = file.and_then(|mut file| io::copy(&mut zeros, &mut file));
 }
 
 /// Makes the folder if need be. It stays locked for as long as the file is open.
@@ -44,8 +41,11 @@ pub(crate) fn lock(data_dir: &Path) -> Result<File, Error> {
 
 /// A blank file counts as none.
 pub(crate) fn read_secret(path: &Path) -> Result<Option<String>, Error> {
-    match fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
+    match fs::read(path) {
+        Ok(bytes) => {
+            Ok(Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+                .filter(|text| !text.is_empty()))
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(Error::File { path: path.into(), cause }),
     }
@@ -79,34 +79,4 @@ pub fn random<const N: usize>() -> Result<[u8; N], Error> {
 
 pub(crate) fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
-}
-
-/// Syncs sled's folder. Its blobs never change, and there may be many.
-#[derive(Default)]
-pub(crate) struct Syncer {
-    /// How often each blob has been synced. At the first time, sled may still have been writing it.
-    blobs: HashMap<OsString, u8>,
-}
-
-impl Syncer {
-    pub fn sync(&mut self, db_dir: &Path) -> io::Result<()> {
-        let mut present = HashMap::new();
-        for entry in fs::read_dir(db_dir.join("blobs"))? {
-            let entry = entry?;
-            let times = self.blobs.get(&entry.file_name()).copied().unwrap_or(0);
-            if times < 2 {
-                sync_unless_gone(&entry.path())?;
-            }
-            present.insert(entry.file_name(), times.saturating_add(1));
-        }
-        self.blobs = present;
-        fs::read_dir(db_dir)?.try_for_each(|entry| sync_unless_gone(&entry?.path()))?;
-        sync(db_dir)
-    }
-}
-
-/// sled deletes what is outdated in the background.
-fn sync_unless_gone(path: &Path) -> io::Result<()> {
-    sync(path)
-        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

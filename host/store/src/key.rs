@@ -45,8 +45,10 @@ impl Key {
                     None => files::generate_secret(&path)?,
                 };
                 let (name, mut key) = (path.display().to_string(), [0; 32]);
-                hex::decode_to_slice(text, &mut key)
-                    .map_err(|_| Error::Damaged(format!("{name} does not hold 64 hex digits")))?;
+                hex::decode_to_slice(text, &mut key).map_err(|_| match needed {
+                    Some(_) => Error::WrongKey(name.clone()),
+                    None => Error::DamagedFile { path, remedy: "put it back, or delete it for a new key, which cannot read the history" },
+                })?;
                 Ok(Self { source: Source::File, name, cipher: XChaCha20Poly1305::new(&key.into()) })
             }
         }

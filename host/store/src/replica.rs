@@ -4,21 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use trapline_model::config::{Change, Entry, Kind};
+use trapline_config::{Change, Entry, Kind};
 
-use crate::history::Chapter;
-use crate::store::{SALT_KEY, damaged, place};
-use crate::{Edit, Error, Key, Shelf, Shelved, Store, bucket, shelves};
+use crate::bucket::place;
+use crate::error::damaged;
+use crate::history::{RevisionRecord, raw};
+use crate::pairs::Batch;
+use crate::store::{REPLICA_KEY, SALT_KEY};
+use crate::{Edit, Error, Key, Store, StoredUpload, UploadKind, bucket, uploads};
 
-const STANDING_KEY: &str = "meta/cluster";
 /// How much of the history a snapshot has, and so a node that joins.
 const SNAPSHOT_REVISIONS: usize = 200;
 const SNAPSHOT_HISTORY_BYTES: u64 = 4 << 20;
 
 /// Which cluster a store is a copy of, and as of which change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Standing {
-    pub charter: String,
+pub struct ReplicaState {
+    /// Its identity, as etcd has it.
+    #[serde(rename = "charter")]
+    pub cluster: String,
     pub position: String,
 }
 
@@ -31,23 +35,20 @@ pub struct Delta {
     /// By `kind/name`: the revision that last changed it, and its keys.
     entries: BTreeMap<String, Option<(u64, Box<RawValue>)>>,
     /// By their keys in the database.
-    pub(crate) shelves: BTreeMap<String, Option<Shelved>>,
+    #[serde(rename = "shelves")]
+    pub(crate) uploads: BTreeMap<String, Option<StoredUpload>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    history: Vec<Chapter>,
+    history: Vec<RevisionRecord>,
 }
 
 /// What a delta has changed.
 #[derive(Default)]
-pub struct News {
+pub struct Updates {
     /// They have no `before`.
     pub changes: Vec<Change>,
     pub modules: BTreeSet<String>,
     pub has_mibs: bool,
     pub has_tokens: bool,
-}
-
-pub(crate) fn raw(json: Vec<u8>) -> Result<Box<RawValue>, Error> {
-    RawValue::from_string(String::from_utf8(json).map_err(Error::failed)?).map_err(Error::failed)
 }
 
 impl Delta {
@@ -58,10 +59,10 @@ impl Delta {
             let json = after.as_ref().map(|entry| raw(entry.reveal().map_err(Error::failed)?));
             entries.insert(place(*kind, name), json.transpose()?.map(|json| (revision, json)));
         }
-        let shelves =
-            edit.shelved.iter().map(|(shelf, name, shelved)| (shelf.key(name), shelved.clone()));
-        let history = Chapter::of(revision, edit)?.into_iter().collect();
-        Ok(Self { revision, entries, shelves: shelves.collect(), history })
+        let uploads =
+            edit.uploads.iter().map(|(kind, name, upload)| (kind.key(name), upload.clone()));
+        let history = RevisionRecord::of(revision, edit)?.into_iter().collect();
+        Ok(Self { revision, entries, uploads: uploads.collect(), history })
     }
 
     /// With no `before`, and each with the revision that last changed its entry.
@@ -81,20 +82,20 @@ impl Delta {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.shelves.is_empty()
+        self.entries.is_empty() && self.uploads.is_empty()
     }
 
     /// The two as one.
     pub fn then(mut self, later: Self) -> Self {
         self.entries.extend(later.entries);
-        self.shelves.extend(later.shelves);
+        self.uploads.extend(later.uploads);
         self.history.extend(later.history);
         Self { revision: later.revision, ..self }
     }
 
     /// The digests of the files that it names.
     pub fn files(&self) -> impl Iterator<Item = &String> + use<'_> {
-        self.shelves.values().flatten().flat_map(|shelved| &shelved.files)
+        self.uploads.values().flatten().flat_map(|upload| &upload.files)
     }
 }
 
@@ -120,20 +121,20 @@ fn subtract<T>(
 
 impl Store {
     /// None for the store of a single node.
-    pub fn standing(&self) -> Result<Option<Standing>, Error> {
+    pub fn replica_state(&self) -> Result<Option<ReplicaState>, Error> {
         let read = |json: sled::IVec| {
-            serde_json::from_slice(&json).map_err(|_| damaged(STANDING_KEY.as_bytes()))
+            serde_json::from_slice(&json).map_err(|_| damaged(REPLICA_KEY.as_bytes()))
         };
-        self.db.get(STANDING_KEY)?.map(read).transpose()
+        self.db.get(REPLICA_KEY)?.map(read).transpose()
     }
 
-    pub fn set_standing(&mut self, standing: Option<&Standing>) -> Result<(), Error> {
-        self.write(batch_with(standing)?)
+    pub fn set_replica_state(&mut self, replica_state: Option<&ReplicaState>) -> Result<(), Error> {
+        self.write(batch_with(replica_state)?)
     }
 
     /// What makes an empty store this one.
     pub fn snapshot(&self) -> Result<Delta, Error> {
-        let history = self.latest_chapters(SNAPSHOT_REVISIONS, SNAPSHOT_HISTORY_BYTES).collect();
+        let history = self.latest_revisions(SNAPSHOT_REVISIONS, SNAPSHOT_HISTORY_BYTES).collect();
         Ok(Delta { history, ..self.present()? })
     }
 
@@ -148,11 +149,11 @@ impl Store {
                 entries.insert(place, Some((revision, json)));
             }
         }
-        let shelves = self.shelved_below(shelves::PREFIX)?.into_iter();
-        let shelves = shelves
-            .map(|(key, shelved)| (format!("{}{key}", shelves::PREFIX), Some(shelved)))
+        let uploads = self.uploads_below(uploads::PREFIX)?.into_iter();
+        let uploads = uploads
+            .map(|(key, upload)| (format!("{}{key}", uploads::PREFIX), Some(upload)))
             .collect();
-        Ok(Delta { revision: self.revision, entries, shelves, history: Vec::new() })
+        Ok(Delta { revision: self.revision, entries, uploads, history: Vec::new() })
     }
 
     /// What makes this store the one of that snapshot.
@@ -161,38 +162,44 @@ impl Store {
         subtract(&mut snapshot.entries, present.entries, |new, old| {
             (new.0, new.1.get()) == (old.0, old.1.get())
         });
-        subtract(&mut snapshot.shelves, present.shelves, PartialEq::eq);
+        subtract(&mut snapshot.uploads, present.uploads, PartialEq::eq);
         Ok(snapshot)
     }
 
     /// Takes all of it or none. Add its files first.
-    pub fn absorb(&mut self, delta: &Delta, standing: &Standing) -> Result<News, Error> {
+    pub fn apply_delta(
+        &mut self,
+        delta: &Delta,
+        replica_state: &ReplicaState,
+    ) -> Result<Updates, Error> {
         let (changes, revisions): (_, Vec<_>) = delta.changes().collect::<Result<_, _>>()?;
-        let (mut news, mut batch) =
-            (News { changes, ..News::default() }, batch_with(Some(standing))?);
+        let (mut updates, mut batch) =
+            (Updates { changes, ..Updates::default() }, batch_with(Some(replica_state))?);
         // Its own revisions would pass for those of the cluster.
-        if self.standing()?.is_none() && bucket::all(&self.db).next().is_none() {
+        if self.replica_state()?.is_none() && bucket::all(&self.db).next().is_none() {
             self.history.trim(|_, _| true);
         }
-        for chapter in &delta.history {
-            let revision = chapter.revision.revision;
+        for record in &delta.history {
+            let revision = record.revision.revision;
             if revision > self.revision || !self.history.has(revision) {
-                self.add_chapter(chapter)?;
+                self.add_revision(record)?;
             }
         }
-        self.stage_entries(&mut batch, delta.revision, news.changes.iter().zip(revisions))?;
-        for (key, shelved) in &delta.shelves {
-            shelves::stage(&mut batch, key, shelved.as_ref())?;
-            news.modules.extend(key.strip_prefix(&Shelf::Modules.key("")).map(String::from));
-            news.has_mibs |= key.starts_with(&Shelf::Mibs.key(""));
-            news.has_tokens |= key.starts_with(&Shelf::Tokens.key(""));
+        self.stage_entries(&mut batch, delta.revision, updates.changes.iter().zip(revisions))?;
+        for (key, upload) in &delta.uploads {
+            uploads::stage(&mut batch, key, upload.as_ref())?;
+            updates
+                .modules
+                .extend(key.strip_prefix(&UploadKind::Modules.key("")).map(String::from));
+            updates.has_mibs |= key.starts_with(&UploadKind::Mibs.key(""));
+            updates.has_tokens |= key.starts_with(&UploadKind::Tokens.key(""));
         }
         self.write(batch)?;
         self.revision = delta.revision;
-        if !delta.shelves.is_empty() {
-            self.sweep();
+        if !delta.uploads.is_empty() {
+            self.delete_unused_files();
         }
-        Ok(news)
+        Ok(updates)
     }
 
     /// Seals its secrets with this passphrase from now on. The snapshot is its own.
@@ -200,11 +207,11 @@ impl Store {
         &mut self,
         passphrase: &[u8],
         snapshot: &Delta,
-        standing: &Standing,
+        replica_state: &ReplicaState,
     ) -> Result<(), Error> {
         let salt = self.db.get(SALT_KEY)?.ok_or_else(|| damaged(SALT_KEY.as_bytes()))?;
         let before = std::mem::replace(&mut self.key, Key::derive(passphrase, &salt)?);
-        match self.absorb(snapshot, standing) {
+        match self.apply_delta(snapshot, replica_state) {
             Ok(_) => self.reseal_history(&before),
             Err(error) => {
                 self.key = before;
@@ -214,13 +221,13 @@ impl Store {
     }
 }
 
-fn batch_with(standing: Option<&Standing>) -> Result<sled::Batch, Error> {
-    let mut batch = sled::Batch::default();
-    match standing {
-        Some(standing) => {
-            batch.insert(STANDING_KEY, serde_json::to_vec(standing).map_err(Error::failed)?)
+fn batch_with(replica_state: Option<&ReplicaState>) -> Result<Batch, Error> {
+    let mut batch = Batch::default();
+    match replica_state {
+        Some(replica_state) => {
+            batch.insert(REPLICA_KEY, serde_json::to_vec(replica_state).map_err(Error::failed)?)
         }
-        None => batch.remove(STANDING_KEY),
+        None => batch.remove(REPLICA_KEY),
     }
     Ok(batch)
 }
@@ -235,8 +242,8 @@ mod tests {
         let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
         let [mut original, mut by_deltas, mut by_snapshots] =
             folders.each_ref().map(|folder| Store::open(folder.path(), None).unwrap().0);
-        let (standing, mut missed) =
-            (Standing { charter: "c".into(), position: "p".into() }, Delta::default());
+        let (replica_state, mut missed) =
+            (ReplicaState { cluster: "c".into(), position: "p".into() }, Delta::default());
         let json = |store: &Store| serde_json::to_string(&store.snapshot().unwrap()).unwrap();
         for step in 0..24_usize {
             let (name, is_put) = (format!("n{}", step % 5), step % 3 != 2);
@@ -247,9 +254,10 @@ mod tests {
             let delta = if step.is_multiple_of(4) {
                 let changes = [(
                     &*name,
-                    is_put.then(|| Shelved { files: vec![digest(b"x")], notes: step.into() }),
+                    is_put
+                        .then(|| StoredUpload { files: vec![digest(b"x")], metadata: step.into() }),
                 )];
-                commit(Edit::of_shelf(Shelf::Modules, changes, &[b"x"]))
+                commit(Edit::of_uploads(UploadKind::Modules, changes, &[b"x"]))
             } else {
                 let keys = format!("version = 1\ncommunity = 'secret-{step}'");
                 let after = is_put.then(|| {
@@ -261,9 +269,9 @@ mod tests {
             };
             missed = missed.then(delta);
             if step % 6 == 5 {
-                by_deltas.absorb(&std::mem::take(&mut missed), &standing).unwrap();
+                by_deltas.apply_delta(&std::mem::take(&mut missed), &replica_state).unwrap();
                 let difference = by_snapshots.difference_to(original.snapshot().unwrap()).unwrap();
-                by_snapshots.absorb(&difference, &standing).unwrap();
+                by_snapshots.apply_delta(&difference, &replica_state).unwrap();
                 assert_eq!(
                     [json(&by_deltas), json(&by_snapshots)],
                     [json(&original), json(&original)]

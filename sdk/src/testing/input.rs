@@ -4,6 +4,15 @@ use crate::bindings::types::{Batch, Fields, Objects, Subjects, Values, Varbinds}
 use crate::columns::{HAD_PREVIOUS, HAS_PREVIOUS_FLAG, Heaps, RESTARTED};
 use crate::{NamedValues, NewVarbind, OwnedValue, Value};
 
+/// Where the wall clock starts: 2026-01-01T00:00:00Z, in microseconds since 1970.
+///
+/// ```
+/// use trapline_sdk::testing::{Input, START};
+///
+/// let a_second_later = Input::value(1).time(START + 1_000_000);
+/// ```
+pub const START: i64 = 1_767_225_600_000_000;
+
 /// A row for a harness. Unless told otherwise, it is from the agent `sw1`, and has the time of the
 /// harness's clock. Rows with the same agent and OID are one series.
 ///

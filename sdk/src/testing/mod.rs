@@ -35,14 +35,5 @@ mod row;
 
 pub use filter::{FilterHarness, Outcome};
 pub use formatter::FormatterHarness;
-pub use input::Input;
+pub use input::{Input, START};
 pub use row::with_row;
-
-/// Where the wall clock starts: 2026-01-01T00:00:00Z, in microseconds since 1970.
-///
-/// ```
-/// use trapline_sdk::testing::{Input, START};
-///
-/// let a_second_later = Input::value(1).time(START + 1_000_000);
-/// ```
-pub const START: i64 = 1_767_225_600_000_000;

@@ -26,7 +26,7 @@ const CIPHERS = [
   ["aes256c", "AES-256 (Cisco)"],
 ];
 
-/** @param {Option[]} protocols */
+/** Whichever of password and key is filled in hides the other. @param {Option[]} protocols */
 const protection = (protocols) =>
   group([
     { key: "protocol", label: "Protocol", input: choice([["", "None"], ...protocols]) },
@@ -34,7 +34,14 @@ const protection = (protocols) =>
       key: "password",
       label: "Password",
       input: secret(),
-      when: (values) => Boolean(values.protocol),
+      when: (values) => Boolean(values.protocol && (values.password || !values.key)),
+    },
+    {
+      key: "key",
+      label: "Key",
+      input: secret(),
+      when: (values) => Boolean(values.protocol && !values.password),
+      help: "In place of a password: a localised or master key, in hex.",
     },
   ]);
 

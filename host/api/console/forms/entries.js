@@ -82,7 +82,10 @@ export async function deleteEntry(kind, name) {
       dialog.close();
       toast(`Deleted ${nounOf(kind)} ${name}.`);
     };
-    const backlog = kind === "outputs" ? " Records that still wait for it are lost." : "";
+    const backlog =
+      kind === "outputs"
+        ? " Records that still wait for it are kept, for an output of the same name."
+        : "";
     dialog.show([h("p", {}, `You can bring it back from the history.${backlog}`), diffView(diff)], {
       label: "Delete",
       danger: true,

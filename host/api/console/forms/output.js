@@ -43,7 +43,7 @@ const DESTINATION = [
     label: "URL",
     input: text(),
     when: only("http"),
-    help: "http:// or https://. It is not secret, so put tokens in a header.",
+    help: "http:// or https://. Query values are masked, but for harmless ones such as db.",
   },
   {
     key: "url",
@@ -72,7 +72,7 @@ const DESTINATION = [
     label: "Subscribers",
     input: subscribers,
     when: only("flight"),
-    help: "Records wait for each of them. One that you remove loses its backlog.",
+    help: "Records wait for each of them. The backlog of one that you remove is kept as an orphan.",
   },
 ];
 

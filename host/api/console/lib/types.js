@@ -14,7 +14,8 @@
 /**
  * @typedef {{ kind: Kind, name: string, action: "create" | "update" | "delete", keys?: string[],
  *   before?: Keys, after?: Keys }} Change
- * @typedef {{ revision: number, diff: Change[], left_out?: string[] }} Applied
+ * @typedef {{ revision: number, diff: Change[], left_out?: string[],
+ *   skipped?: { line: number, name?: string }[], skipped_omitted?: number }} Applied
  * @typedef {{ revision: number, time: string, author: string, note?: string, created: number,
  *   updated: number, deleted: number }} Revision
  * @typedef {{ name: string, role: string, created: string, created_by: string }} Token
@@ -26,11 +27,13 @@
  * @typedef {{ name: string, queued_records: number, queued_bytes: number, limit_bytes: number,
  *   written_records: number, oldest_seconds?: number, seconds_until_full?: number,
  *   seconds_until_caught_up?: number, dropped: { count: number }[], error?: string,
- *   spool_error?: string }} Backlog
+ *   spool_error?: string, rejected_records: number }} Backlog
+ * @typedef {{ name: string, queued_records: number, rejected_records: number }} Orphan
  * @typedef {{ version: string, uptime_seconds: number, counted_seconds: number, revision: number,
  *   entries: Record<Kind, number>, agents: { up: number, down: number, unknown: number },
  *   polls: { started: number, answered: number, failed: Counts, missed: Counts },
  *   round_trips: { count: number, sum_seconds: number }, outputs: Backlog[],
+ *   orphans: Orphan[], outdated_sets: { name: string }[],
  *   streams: { name: string, readers: number }[], ledger: Stage[] }} Status
  * @typedef {{ time: string, reason: string, message: string, count?: number }} Alert
  * @typedef {{ name: string, peer: string, version: string, zones: string[], revision: number,

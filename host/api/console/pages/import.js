@@ -2,6 +2,7 @@
 
 import { credentialInput } from "../forms/agent.js";
 import { labelled } from "../forms/group.js";
+import { text } from "../forms/inputs.js";
 import { write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -13,9 +14,24 @@ import { button, notice, toast } from "../ui/widgets.js";
 /** @import { Applied } from "../lib/types.js" */
 
 const EXAMPLE = "Name,Address,Role\nsw1,192.0.2.1,switch\nups1,192.0.2.7:1161,ups";
+const CHARSETS = ["windows-1252", "windows-1250", "windows-1251", "gbk", "big5", "shift_jis"];
+
+/** @param {Applied} reply */
+function skippedNotice({ skipped = [], skipped_omitted: omitted = 0 }) {
+  const listed = skipped
+    .slice(0, 20)
+    .map(({ line, name }) => (name ? `${name} (line ${line})` : `line ${line}`));
+  const more = skipped.length + omitted - listed.length;
+  const rest = more > 0 ? `, and ${more} more` : "";
+  return (
+    listed.length > 0 &&
+    notice("warn", `Skipped, since they have no address: ${listed.join(", ")}${rest}.`)
+  );
+}
 
 export async function importAgents() {
   const credential = (await credentialInput("None: every row names one"))(undefined);
+  const charset = text({ placeholder: "UTF-8", suggest: CHARSETS })(undefined);
   const dialog = new Dialog("Import agents", "wide");
   /** The bytes as they were chosen, so that what is imported is what was reviewed. @type {Blob | undefined} */
   let content;
@@ -30,24 +46,26 @@ export async function importAgents() {
         }),
     ),
     labelled({ label: "Credential", help: "For the rows that name none." }, credential),
+    labelled({ label: "Character set", help: "For a file that is not UTF-8." }, charset),
     h(
       "p",
       { class: "help" },
-      "Only the address is required. Columns such as name, port, credential and group are understood, and any other becomes a label. A row replaces the agent of its name.",
+      "Only the address is required. Columns such as name, port, credential and group are understood, and any other becomes a label. A row with no address is skipped, and any other replaces the agent of its name.",
     ),
     h("pre", {}, EXAMPLE),
   ];
   /** @param {boolean} dryRun @returns {Promise<Applied>} */
   const send = (dryRun) =>
     write("POST", "/v1/import", {
-      query: { credential: credential.read(), "dry-run": dryRun },
+      query: { credential: credential.read(), charset: charset.read(), "dry-run": dryRun },
       body: content,
     });
   const showForm = () => dialog.show(form, { label: "Review changes", action: review });
 
   async function review() {
     if (!content) return dialog.tell(notice("bad", "Choose a file first."));
-    const { diff, left_out: secrets = [] } = await send(true);
+    const reply = await send(true);
+    const { diff, left_out: secrets = [] } = reply;
     if (diff.length === 0)
       return dialog.tell(
         notice("info", "Every agent of this file is here already, as the file has it."),
@@ -59,6 +77,7 @@ export async function importAgents() {
             "warn",
             `Left out, since they look like secrets: ${secrets.join(", ")}. Secrets belong in a credential.`,
           ),
+        skippedNotice(reply),
         changeCounts(countsOf(diff)),
         diffView(diff),
       ],

@@ -17,7 +17,7 @@ import {
   since,
 } from "../ui/widgets.js";
 
-/** @import { Alert, Backlog, Cluster, Stage } from "../lib/types.js" */
+/** @import { Alert, Backlog, Cluster, Orphan, Stage } from "../lib/types.js" */
 
 const MOST_STAGES = 300;
 /** A record that has waited less than this is only on its way. */
@@ -33,6 +33,8 @@ const STAGES = {
   filter: "Filter",
   routing: "Routing",
   output: "Output",
+  orphan: "Orphaned backlog",
+  rejected: "Rejected records",
   readers: "Stream readers",
 };
 
@@ -40,6 +42,7 @@ const STAGES = {
 export function outputHealth(output) {
   if (output.error) return badge("Failing", "bad");
   if (output.spool_error) return badge("Not spooling", "warn");
+  if (output.rejected_records > 0) return badge("Has rejected records", "warn");
   return (output.oldest_seconds ?? 0) > BEHIND_SECONDS
     ? badge("Behind", "warn")
     : badge("Keeping up", "good");
@@ -51,6 +54,7 @@ function backlog(output) {
   const outlook = [
     `${count(output.written_records)} delivered`,
     dropped > 0 && `${count(dropped)} dropped`,
+    output.rejected_records > 0 && `${count(output.rejected_records)} can be sent again`,
     `${count(output.queued_records)} waiting, ${bytes(output.queued_bytes)} of ${bytes(output.limit_bytes)}`,
     (output.oldest_seconds ?? 0) > BEHIND_SECONDS && `oldest ${span(output.oldest_seconds ?? 0)}`,
     output.seconds_until_full !== undefined && `full in ${span(output.seconds_until_full)}`,
@@ -75,16 +79,32 @@ function backlog(output) {
   );
 }
 
-/** @param {Backlog[]} outputs */
-export function backlogCard(outputs) {
+/** @param {Orphan} orphan */
+function orphanedBacklog({ name, queued_records: queued, rejected_records: rejected }) {
+  return h(
+    "li",
+    { "data-key": name },
+    h("div", { class: "spread" }, h("strong", {}, name), badge("Orphaned", "warn")),
+    h(
+      "div",
+      { class: "muted small" },
+      `${plural(queued + rejected, "record")} kept. Add an output of this name, or see `,
+      mono("trapline output"),
+    ),
+  );
+}
+
+/** @param {Backlog[]} outputs @param {Orphan[]} orphans */
+export function backlogCard(outputs, orphans) {
   const list = h(
     "ul",
     { class: "feed", tabindex: 0, "aria-label": "Outputs" },
     outputs.map(backlog),
+    orphans.map(orphanedBacklog),
   );
   return card(
     "Outputs",
-    outputs.length > 0
+    outputs.length + orphans.length > 0
       ? list
       : empty("No outputs yet", "Each output that you add shows here how well it keeps up."),
     link("Manage", "outputs"),

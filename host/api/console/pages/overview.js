@@ -5,7 +5,7 @@ import { onStatus, rates, totals } from "../lib/status.js";
 import { chart } from "../ui/chart.js";
 import { confirmAction } from "../ui/dialog.js";
 import { live } from "../ui/live.js";
-import { heading, link, stack, writeButton } from "../ui/widgets.js";
+import { heading, link, mono, notice, stack, writeButton } from "../ui/widgets.js";
 import { firstSteps } from "./first-steps.js";
 import { alertsCard, backlogCard, clusterCard, ledgerCard } from "./overview-tables.js";
 
@@ -71,6 +71,10 @@ function charts(status) {
   );
 }
 
+/** @param {{ name: string }} set */
+const outdatedSet = ({ name }) =>
+  notice("warn", `The ready set ${name} is out of date. Run `, mono(`trapline enable ${name}`));
+
 function resetCounters() {
   confirmAction(
     "Reset the counters?",
@@ -102,9 +106,9 @@ export function overviewPage({ signal }) {
       about,
       `Running for ${span(status.uptime_seconds)} · revision ${status.revision} · totals of the last ${span(status.counted_seconds)}`,
     );
-    patch(guide, firstSteps(status.entries));
+    patch(guide, firstSteps(status.entries), status.outdated_sets.map(outdatedSet));
     patch(figures, summary(status), charts(status));
-    patch(outputs, backlogCard(status.outputs));
+    patch(outputs, backlogCard(status.outputs, status.orphans));
     patch(ledger, ledgerCard(status.ledger));
     activity.hidden = false;
   });

@@ -68,6 +68,7 @@ function createToken() {
       wide: true,
       input: choice([
         ["read", "Read: can see everything but secrets"],
+        ["stream", "Stream: can only take streams, as an archive does"],
         ["admin", "Admin: can also change everything"],
       ]),
     },

@@ -1,15 +1,17 @@
 //! The routes that tell how agents are doing, try one, and import many.
 
 use axum::extract::State;
-use trapline_engine::Condition as AgentState;
-use trapline_model::config::Problems;
+use trapline_config::Problems;
+use trapline_control::{
+    AgentCheck, AgentState, AgentStatus, ApplyError, Fleet, Imported, Search, Sender,
+};
+use trapline_discovery::{Inventory, Options};
 
-use super::config::{DETAIL, DRY_RUN, IF_MATCH};
-use super::extract::{LIMIT, Named, Parameters, Upload};
-use super::operation::{Content, Operation, Parameter, Shape, json};
-use super::{List, Reply, Shared, blocking, json_reply};
-use crate::control::{AgentStatus, Condition, Fleet, Imported, Search, Sender, Verdict};
-use crate::{ApplyError, ApplyOptions, Inventory};
+use super::extract::{ChangeOptions, Conditional, Named, Parameters, Upload};
+use super::handler::{Reply, Shared, blocking, json_reply};
+use super::operation::{Content, Operation, json};
+use super::parameter::{DETAIL, DRY_RUN, IF_MATCH, LIMIT, Parameter, Shape};
+use crate::messages::List;
 
 const WORDS: Parameter = Parameter::new(
     "q",
@@ -25,6 +27,8 @@ const SORT: Parameter =
 const OFFSET: Parameter = Parameter::new("offset", Shape::Number(0, 2_000_000), "How many to skip");
 const CREDENTIAL: Parameter =
     Parameter::new("credential", Shape::Text, "That of the rows that name none");
+const CHARSET: Parameter =
+    Parameter::new("charset", Shape::Text, "The character set of the file; UTF-8 by default");
 
 pub(super) fn operations() -> Vec<Operation> {
     vec![
@@ -37,13 +41,13 @@ pub(super) fn operations() -> Vec<Operation> {
             .gives(200, json::<AgentStatus>()),
         Operation::post("/v1/agents/{name}/check", check)
             .named("checkAgent", "Try an agent's credential on the device, and say what is wrong")
-            .gives(200, json::<Verdict>()),
+            .gives(200, json::<AgentCheck>()),
         Operation::get("/v1/senders", senders)
             .named("listSenders", "Addresses that send traps and are no agent's, the latest first")
             .gives(200, json::<List<Sender>>()),
         Operation::post("/v1/import", import)
             .named("importAgents", "Add the agents of a CSV file, all or nothing")
-            .with(&[CREDENTIAL, DRY_RUN, DETAIL, IF_MATCH])
+            .with(&[CREDENTIAL, CHARSET, DRY_RUN, DETAIL, IF_MATCH])
             .takes(Content::Text("text/csv"))
             .gives(200, json::<Imported>())
             .refuses(&[412, 422]),
@@ -76,13 +80,16 @@ async fn senders(State(control): Shared) -> Reply {
 async fn import(
     State(control): Shared,
     parameters: Parameters,
-    options: ApplyOptions,
-    condition: Condition,
+    ChangeOptions(options): ChangeOptions,
+    Conditional(condition): Conditional,
     Upload(file): Upload,
 ) -> Reply {
     blocking(move || {
-        let credential = parameters.text(CREDENTIAL).filter(|name| !name.is_empty());
-        let inventory = Inventory::read(&file, credential.as_deref());
+        let [credential, charset] =
+            [CREDENTIAL, CHARSET].map(|one| parameters.text(one).filter(|name| !name.is_empty()));
+        let (credential, charset) = (credential.as_deref(), charset.as_deref());
+        let inventory = Inventory::read(&file, Options { credential, charset });
+        drop(file);
         let inventory = inventory
             .map_err(|error| ApplyError::from(Problems::one("", format_args!("{error:#}"))))?;
         json_reply(&control.import(inventory, &condition, &options)?)

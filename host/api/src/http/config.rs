@@ -5,24 +5,18 @@ use std::time::SystemTime;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use serde::Serialize;
 use serde_json::{Value, json};
-use trapline_model::config::{Action, Document, Entry, Kind, Name};
+use trapline_config::{Action, Document, Entry, Kind};
+use trapline_control::{Applied, ApplyError, Precondition, etag};
 use trapline_model::time::micros;
 
-use super::extract::{LIMIT, Parameters, Target, Upload};
-use super::operation::{Content, Operation, Parameter, Shape, json};
+use super::extract::{ChangeOptions, Conditional, Parameters, Target, Upload};
+use super::handler::{Reply, Shared, blocking, json_reply};
+use super::operation::{Content, Operation, json};
+use super::parameter::{DETAIL, DRY_RUN, IF_MATCH, LIMIT, Parameter, Shape};
 use super::problem::Problem;
-use super::{List, Reply, Shared, blocking, json_reply};
-use crate::control::{Condition, etag};
-use crate::{Applied, ApplyError, ApplyOptions};
+use crate::messages::{List, NamedEntry, Page};
 
-pub(super) const DRY_RUN: Parameter =
-    Parameter::new("dry-run", Shape::Flag, "Check and compare, but change nothing");
-pub(super) const DETAIL: Parameter =
-    Parameter::new("detail", Shape::Flag, "Show each entry before and after");
-pub(super) const IF_MATCH: Parameter =
-    Parameter::header("If-Match", "Only if it still has this ETag");
 const IF_NONE_MATCH: Parameter =
     Parameter::header("If-None-Match", "Only if it lacks this ETag; with `*`, if it is new");
 const PRUNE: Parameter =
@@ -87,7 +81,7 @@ pub(super) fn operations() -> Vec<Operation> {
 }
 
 /// The body is made only if the client does not have this revision.
-fn tagged(revision: u64, condition: &Condition, body: impl FnOnce() -> Reply) -> Reply {
+fn tagged(revision: u64, condition: &Precondition, body: impl FnOnce() -> Reply) -> Reply {
     let known = condition.is_known(Some(revision));
     let reply = if known { StatusCode::NOT_MODIFIED.into_response() } else { body()? };
     Ok(([(header::ETAG, etag(revision))], reply).into_response())
@@ -96,8 +90,8 @@ fn tagged(revision: u64, condition: &Condition, body: impl FnOnce() -> Reply) ->
 async fn apply(
     State(control): Shared,
     parameters: Parameters,
-    options: ApplyOptions,
-    condition: Condition,
+    ChangeOptions(options): ChangeOptions,
+    Conditional(condition): Conditional,
     Upload(body): Upload,
 ) -> Reply {
     let prune = parameters.flag(PRUNE)?;
@@ -110,7 +104,11 @@ async fn apply(
     .await
 }
 
-async fn export(State(control): Shared, parameters: Parameters, condition: Condition) -> Reply {
+async fn export(
+    State(control): Shared,
+    parameters: Parameters,
+    Conditional(condition): Conditional,
+) -> Reply {
     let is_toml = parameters.choice(FORMAT)? == Some(1);
     blocking(move || {
         control.read(|config, revision| {
@@ -124,35 +122,22 @@ async fn export(State(control): Shared, parameters: Parameters, condition: Condi
     .await
 }
 
-#[derive(Serialize)]
-struct Page<'a> {
-    items: Vec<Item<'a>>,
-    total: usize,
-    /// The `after` of the next page, if there is one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    next: Option<&'a Name>,
-}
-
-#[derive(Serialize)]
-struct Item<'a> {
-    name: &'a Name,
-    #[serde(flatten)]
-    entry: Entry,
-}
-
 async fn list(
     State(control): Shared,
     Target(kind, _): Target,
     parameters: Parameters,
-    condition: Condition,
+    Conditional(condition): Conditional,
 ) -> Reply {
     let limit = parameters.limit()?;
     blocking(move || {
         control.read(|config, revision| {
             let mut entries = config.entries_after(kind, parameters.text(AFTER).as_deref());
-            let items: Vec<_> =
-                entries.by_ref().take(limit).map(|(name, entry)| Item { name, entry }).collect();
-            let next = entries.next().and(items.last()).map(|last| last.name);
+            let items: Vec<_> = entries
+                .by_ref()
+                .take(limit)
+                .map(|(name, entry)| NamedEntry { name: name.clone(), entry })
+                .collect();
+            let next = entries.next().and(items.last()).map(|last| last.name.clone());
             let page = Page { items, total: config.count(kind), next };
             tagged(revision, &condition, || json_reply(&page))
         })
@@ -160,7 +145,11 @@ async fn list(
     .await
 }
 
-async fn get(State(control): Shared, Target(kind, name): Target, condition: Condition) -> Reply {
+async fn get(
+    State(control): Shared,
+    Target(kind, name): Target,
+    Conditional(condition): Conditional,
+) -> Reply {
     blocking(move || {
         let (entry, revision) = control.get(kind, &name)?;
         tagged(revision, &condition, || json_reply(&entry))
@@ -171,8 +160,8 @@ async fn get(State(control): Shared, Target(kind, name): Target, condition: Cond
 async fn put(
     State(control): Shared,
     Target(kind, name): Target,
-    options: ApplyOptions,
-    condition: Condition,
+    ChangeOptions(options): ChangeOptions,
+    Conditional(condition): Conditional,
     Upload(body): Upload,
 ) -> Reply {
     blocking(move || {
@@ -190,8 +179,8 @@ async fn put(
 async fn delete(
     State(control): Shared,
     Target(kind, name): Target,
-    options: ApplyOptions,
-    condition: Condition,
+    ChangeOptions(options): ChangeOptions,
+    Conditional(condition): Conditional,
 ) -> Reply {
     blocking(move || match control.delete((kind, &name), &condition, &options) {
         Err(ApplyError::Invalid(uses)) => Err(Problem::of_fields(StatusCode::CONFLICT, &uses)),

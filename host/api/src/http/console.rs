@@ -6,10 +6,10 @@ use axum::Router;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
+use trapline_control::Control;
 
-use super::Reply;
+use super::handler::Reply;
 use super::problem::Problem;
-use crate::Control;
 
 /// Paths, media types and contents.
 const FILES: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/console.rs"));

@@ -12,21 +12,16 @@ use futures_util::StreamExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, timeout_at};
-use trapline_model::config::{Kind, nearest};
+use trapline_config::{Kind, nearest};
+use trapline_control::{ApplyOptions, Caller, Precondition};
 
-use super::MAX_BODY_BYTES;
-use super::config::{DETAIL, DRY_RUN};
-use super::operation::{Parameter, Shape};
+use super::parameter::{DETAIL, DRY_RUN, LIMIT, Parameter, Shape};
 use super::problem::Problem;
-use crate::control::Condition;
-use crate::{ApplyOptions, Caller};
+use crate::messages::MAX_BODY_BYTES;
 
 /// A body may pause for this long, and must otherwise come at that many bytes a second.
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const LEAST_BODY_RATE: u32 = 4 << 10;
-
-pub(super) const LIMIT: Parameter =
-    Parameter::new("limit", Shape::Number(1, 10_000), "How many; 100 by default");
 
 /// The query string.
 pub(super) struct Parameters(Vec<(String, String)>);
@@ -101,13 +96,17 @@ impl<S: Sync> FromRequestParts<S> for Parameters {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for ApplyOptions {
+/// `dry-run`, `detail`, and the caller as the author.
+pub(super) struct ChangeOptions(pub ApplyOptions);
+
+impl<S: Sync> FromRequestParts<S> for ChangeOptions {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let given = Parameters::from_request_parts(parts, state).await?;
         let author = parts.extensions.get::<Caller>().map_or("", |caller| &caller.name);
-        Ok(Self { dry_run: given.flag(DRY_RUN)?, detail: given.flag(DETAIL)?, ..Self::by(author) })
+        let (dry_run, detail) = (given.flag(DRY_RUN)?, given.flag(DETAIL)?);
+        Ok(Self(ApplyOptions { dry_run, detail, ..ApplyOptions::by(author) }))
     }
 }
 
@@ -142,7 +141,10 @@ impl<S: Send + Sync> FromRequestParts<S> for Target {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Condition {
+/// `If-Match` and `If-None-Match`.
+pub(super) struct Conditional(pub Precondition);
+
+impl<S: Sync> FromRequestParts<S> for Conditional {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
@@ -151,7 +153,8 @@ impl<S: Sync> FromRequestParts<S> for Condition {
             let lines = lines.map(|line| line.to_str().unwrap_or_default().to_owned());
             lines.reduce(|all, line| format!("{all},{line}"))
         };
-        Ok(Self { if_match: tags(header::IF_MATCH), if_none_match: tags(header::IF_NONE_MATCH) })
+        let (if_match, if_none_match) = (tags(header::IF_MATCH), tags(header::IF_NONE_MATCH));
+        Ok(Self(Precondition { if_match, if_none_match }))
     }
 }
 
@@ -186,7 +189,7 @@ impl<S: Send + Sync, const MOST: usize> FromRequest<S> for Upload<MOST> {
         }
         let (mut chunks, mut body) =
             (request.into_body().into_data_stream(), Vec::with_capacity(announced as usize));
-        let mut deadline = Instant::now() + BODY_PATIENCE;
+        let mut deadline = Instant::now() + BODY_TIMEOUT;
         while let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
             let chunk = chunk.map_err(|error| Problem::new(StatusCode::BAD_REQUEST, error))?;
             if body.len() + chunk.len() > MOST {
@@ -194,7 +197,7 @@ impl<S: Send + Sync, const MOST: usize> FromRequest<S> for Upload<MOST> {
             }
             body.extend_from_slice(&chunk);
             let earned = Duration::from_secs(chunk.len() as u64) / LEAST_BODY_RATE;
-            deadline = (deadline + earned).min(Instant::now() + BODY_PATIENCE);
+            deadline = (deadline + earned).min(Instant::now() + BODY_TIMEOUT);
         }
         Ok(Self(body))
     }

@@ -8,11 +8,11 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header}
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
+use trapline_control::{Caller, Control, Role};
 use trapline_delivery::connections::Trust;
 
-use super::Shared;
+use super::handler::Shared;
 use super::problem::Problem;
-use crate::{Caller, Control, Role};
 
 /// Nothing but the console's own files runs or loads, and no text can be made markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -84,6 +84,9 @@ fn admit(control: &Control, request: &Request) -> Result<Caller, Problem> {
     let caller = caller.map_err(|detail| Problem::new(StatusCode::UNAUTHORIZED, detail))?;
     if is_cross_site(request.headers()) {
         Err(Problem::new(StatusCode::FORBIDDEN, "pages of other sites may not call this host"))
+    } else if caller.role == Role::Stream {
+        let detail = format!("the token {:?} may only take streams", caller.name);
+        Err(Problem::new(StatusCode::FORBIDDEN, detail))
     } else if caller.role != Role::Admin && needs_admin(request.method(), request.uri().path()) {
         let detail =
             format!("the token {:?} may only read; this needs the role `admin`", caller.name);

@@ -5,18 +5,15 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use percent_encoding::percent_decode;
+use trapline_control::{Applied, ApplyError, Restored, RevisionWithDiff, Revisions};
 use trapline_store::{Backup, MAX_BACKUP_BYTES};
 
-use super::config::{DETAIL, DRY_RUN, IF_MATCH};
-use super::extract::{LIMIT, Named, Parameters, Upload};
-use super::operation::{Content, Operation, Parameter, Shape, json};
+use super::extract::{ChangeOptions, Conditional, Named, Parameters, Upload};
+use super::handler::{Reply, Shared, blocking, json_reply};
+use super::operation::{Content, Operation, json};
+use super::parameter::{DETAIL, DRY_RUN, IF_MATCH, LIMIT, Parameter, Shape};
 use super::problem::Problem;
-use super::{Reply, Shared, blocking, json_reply};
-use crate::control::{Condition, Restored, RevisionWithDiff, Revisions};
-use crate::{Applied, ApplyError, ApplyOptions};
-
-/// It holds the passphrase of a backup, percent-encoded.
-pub const PASSPHRASE_HEADER: &str = "Trapline-Passphrase";
+use crate::messages::PASSPHRASE_HEADER;
 
 const PASSPHRASE: Parameter =
     Parameter::header(PASSPHRASE_HEADER, "What the backup is encrypted with, percent-encoded")
@@ -88,8 +85,8 @@ async fn show(State(control): Shared, revision: Named, parameters: Parameters) -
 async fn roll_back(
     State(control): Shared,
     revision: Named,
-    options: ApplyOptions,
-    condition: Condition,
+    ChangeOptions(options): ChangeOptions,
+    Conditional(condition): Conditional,
 ) -> Reply {
     blocking(move || json_reply(&control.roll_back_to(number(revision)?, &condition, &options)?))
         .await
@@ -103,7 +100,7 @@ async fn back_up(State(control): Shared, Passphrase(passphrase): Passphrase) -> 
 async fn restore(
     State(control): Shared,
     Passphrase(passphrase): Passphrase,
-    options: ApplyOptions,
+    ChangeOptions(options): ChangeOptions,
     Upload(file): Upload<MAX_BACKUP_BYTES>,
 ) -> Reply {
     blocking(move || {

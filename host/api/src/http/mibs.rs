@@ -1,21 +1,21 @@
 //! The routes that add, list and remove MIBs, and look names up in them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use trapline_control::{ChangedMibs, MibError, MibListing};
 use trapline_mib::{Lookup, TreeNode};
 
-use super::config::DRY_RUN;
 use super::extract::{Named, Parameters, Upload};
-use super::operation::{Content, Operation, Parameter, Shape, json};
+use super::handler::{Reply, Shared, blocking, json_reply};
+use super::operation::{Content, Operation, json};
+use super::parameter::{DRY_RUN, Parameter, Shape};
 use super::problem::Problem;
-use super::{Reply, Shared, blocking, json_reply};
-use crate::control::{Listing, MibError, Shelving};
+use crate::messages::MibFiles;
 
 const OID: Parameter = Parameter::new("oid", Shape::Text, "Numbers or a name").required();
 const PARENT: Parameter =
@@ -23,13 +23,6 @@ const PARENT: Parameter =
 const WORDS: Parameter = Parameter::new("q", Shape::Text, "Or else words or numbers to search for");
 const LIMIT: Parameter =
     Parameter::new("limit", Shape::Number(1, 1_000), "Of a search; 100 by default");
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct MibFiles {
-    /// The text of each upload, by name. Null deletes one.
-    files: BTreeMap<String, Option<String>>,
-}
 
 #[derive(Serialize, JsonSchema)]
 struct MibTree {
@@ -42,27 +35,27 @@ pub(super) fn operations() -> Vec<Operation> {
     vec![
         Operation::get("/v1/mibs", list)
             .named("listMibs", "The MIB modules that are loaded, and the uploads")
-            .gives(200, json::<Listing>()),
+            .gives(200, json::<MibListing>()),
         Operation::post("/v1/mibs", change_many)
             .named("changeMibs", "Put and delete many uploads, all or nothing")
             .with(&[DRY_RUN])
             .takes(json::<MibFiles>())
-            .gives(200, json::<Shelving>())
+            .gives(200, json::<ChangedMibs>())
             .refuses(&[404, 409, 422]),
         Operation::get("/v1/mibs/{name}", show)
             .named("getMib", "One upload, and the modules that are taken from it")
-            .gives(200, json::<Listing>()),
+            .gives(200, json::<MibListing>()),
         Operation::put("/v1/mibs/{name}", put)
             .named("putMib", "Create or replace an upload")
             .with(&[DRY_RUN])
             .takes(Content::Text("text/plain"))
-            .gives(200, json::<Shelving>())
-            .gives(201, json::<Shelving>())
+            .gives(200, json::<ChangedMibs>())
+            .gives(201, json::<ChangedMibs>())
             .refuses(&[409, 422]),
         Operation::delete("/v1/mibs/{name}", delete)
             .named("deleteMib", "Delete an upload whose names no monitor uses")
             .with(&[DRY_RUN])
-            .gives(200, json::<Shelving>())
+            .gives(200, json::<ChangedMibs>())
             .refuses(&[409]),
         Operation::get("/v1/lookup", look_up)
             .named("lookUp", "What the MIBs say of an OID")
@@ -134,7 +127,10 @@ fn unknown(cause: impl std::fmt::Display) -> Problem {
 
 async fn look_up(State(control): Shared, parameters: Parameters) -> Reply {
     let text = parameters.text(OID).ok_or_else(|| Problem::of_parameter("oid", "is required"))?;
-    blocking(move || json_reply(&crate::look_up(&control.mibs(), &text).map_err(unknown)?)).await
+    blocking(move || {
+        json_reply(&trapline_control::look_up(&control.mibs(), &text).map_err(unknown)?)
+    })
+    .await
 }
 
 async fn browse(State(control): Shared, parameters: Parameters) -> Reply {

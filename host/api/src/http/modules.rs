@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use schemars::JsonSchema;
-use serde::Serialize;
+use trapline_control::{Deployed, LimitChanges, ModuleError, ModuleInspection};
 use trapline_model::units::{parse_duration, parse_size};
 use trapline_sandbox::LogLine;
 
 use super::extract::{Named, Parameters, Upload};
-use super::operation::{Content, Operation, Parameter, Shape, json};
+use super::handler::{Reply, Shared, blocking, json_reply};
+use super::operation::{Content, Operation, json};
+use super::parameter::{Parameter, Shape};
 use super::problem::Problem;
-use super::{List, Reply, Shared, blocking, json_reply};
-use crate::control::{Deployed, Inspection, LimitChanges, ModuleError};
+use crate::messages::{List, RemovedModule};
 
 const SHADOW: Parameter =
     Parameter::new("shadow", Shape::Flag, "The candidate, and not the version in use");
@@ -22,23 +22,17 @@ const OUTPUT: Parameter = Parameter::new("output", Shape::Text, "a size from 1Ki
 const TIME: Parameter = Parameter::new("time", Shape::Text, "a duration from 20ms to 10s");
 const LOG_RATE: Parameter = Parameter::new("log-rate", Shape::Number(0, 1000), "Lines a second");
 
-#[derive(Serialize, JsonSchema)]
-struct RemovedModule {
-    name: String,
-    shadow: bool,
-}
-
 pub(super) fn operations() -> Vec<Operation> {
     vec![
         Operation::get("/v1/modules", list)
             .named("listModules", "Every filter and formatter")
-            .gives(200, json::<List<Inspection>>()),
+            .gives(200, json::<List<ModuleInspection>>()),
         Operation::get("/v1/modules/{name}", inspect)
             .named(
                 "getModule",
                 "A module's versions, uses, cost and faults, and how its shadow differs",
             )
-            .gives(200, json::<Inspection>()),
+            .gives(200, json::<ModuleInspection>()),
         Operation::put("/v1/modules/{name}", deploy)
             .named("deployModule", "Check a WebAssembly component, and put it to work")
             .with(&[SHADOW, MEMORY, TIME, OUTPUT, LOG_RATE])

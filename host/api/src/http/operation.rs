@@ -8,9 +8,10 @@ use axum::http::Method;
 use axum::middleware::{self, Next};
 use axum::routing::{self, MethodRouter};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use trapline_control::Control;
 
 use super::extract::Parameters;
-use crate::Control;
+use super::parameter::Parameter;
 
 pub(super) struct Operation {
     pub method: Method,
@@ -29,24 +30,6 @@ pub(super) struct Operation {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Parameter {
-    pub name: &'static str,
-    pub shape: Shape,
-    pub about: &'static str,
-    pub is_header: bool,
-    pub is_required: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Shape {
-    Flag,
-    Text,
-    /// From and to.
-    Number(u64, u64),
-    Word(&'static [&'static str]),
-}
-
-#[derive(Clone, Copy)]
 pub(super) enum Content {
     Json(fn(&mut SchemaGenerator) -> Schema),
     /// JSON by a schema of the configuration. `{Kind}` in its name stands for the kind's.
@@ -59,20 +42,6 @@ pub(super) enum Content {
 
 pub(super) fn json<T: JsonSchema>() -> Content {
     Content::Json(SchemaGenerator::subschema_for::<T>)
-}
-
-impl Parameter {
-    pub const fn new(name: &'static str, shape: Shape, about: &'static str) -> Self {
-        Self { name, shape, about, is_header: false, is_required: false }
-    }
-
-    pub const fn header(name: &'static str, about: &'static str) -> Self {
-        Self { is_header: true, ..Self::new(name, Shape::Text, about) }
-    }
-
-    pub const fn required(self) -> Self {
-        Self { is_required: true, ..self }
-    }
 }
 
 macro_rules! methods {

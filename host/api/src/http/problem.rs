@@ -5,14 +5,13 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use schemars::JsonSchema;
-use serde::Serialize;
 use trapline_cluster::Error as ClusterError;
+use trapline_config as config;
+use trapline_control::{ApplyError, TailError};
 use trapline_delivery::OpenError;
-use trapline_model::config;
 use trapline_store::Error as StoreError;
 
-use crate::{ApplyError, TailError};
+use crate::messages::ProblemDocument;
 
 #[derive(Debug)]
 pub struct Problem {
@@ -103,35 +102,17 @@ impl From<TailError> for Problem {
     }
 }
 
-/// An error, as in RFC 9457.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Problem")]
-pub(super) struct ProblemDocument {
-    r#type: &'static str,
-    title: &'static str,
-    status: u16,
-    detail: String,
-    /// The first 100 faults.
-    errors: Vec<config::Problem>,
-    /// How many more there are.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    errors_omitted: Option<usize>,
-    /// The check that a module failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    check: Option<&'static str>,
-}
-
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let Self { status, detail, errors, omitted, check } = self;
         let body = ProblemDocument {
-            r#type: "about:blank",
-            title: status.canonical_reason().unwrap_or_default(),
+            r#type: "about:blank".into(),
+            title: status.canonical_reason().unwrap_or_default().into(),
             status: status.as_u16(),
             detail,
             errors,
             errors_omitted: (omitted > 0).then_some(omitted),
-            check,
+            check: check.map(String::from),
         };
         let mut response =
             (status, [(header::CONTENT_TYPE, "application/problem+json")], Json(body))

@@ -11,15 +11,15 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::time::timeout;
+use trapline_control::Control;
 use trapline_delivery::Tls;
 use trapline_delivery::connections::{self, Connection};
 
-use super::router;
-use crate::Control;
+use super::routes::router;
 
 const MAX_CONNECTIONS: usize = 256;
 /// For the head of a request. An idle connection closes after this too.
-const HEAD_PATIENCE: Duration = Duration::from_secs(10);
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
@@ -45,7 +45,7 @@ async fn answer(router: Router, Connection { mut stream, trust, mut stopped }: C
         routes.call(request)
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEAD_PATIENCE).max_buf_size(MAX_HEAD_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
     let mut connection = http.serve_connection(TokioIo::new(&mut stream), service);
     tokio::select! {
         _ = &mut connection => drop(connection),

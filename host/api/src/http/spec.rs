@@ -1,28 +1,31 @@
 //! The OpenAPI document, made of the routes and of the types that they answer with.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use axum::http::{Method, StatusCode, header};
 use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
-use trapline_model::config::{self, Kind};
+use trapline_config::{self as config, Kind};
 
 use super::guard;
-use super::operation::{Content, Operation, Parameter, Shape, json};
-use super::problem::ProblemDocument;
+use super::operation::{Content, Operation, json};
+use super::parameter::{Parameter, Shape};
+use crate::messages::ProblemDocument;
 
 const SCHEMAS: &str = "#/components/schemas/";
 const JSON: &str = "application/json";
 
-pub(super) fn operations() -> Vec<Operation> {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| format!("{:#}\n", openapi()));
+/// `openapi` is called when the document is first asked for.
+pub(super) fn operations(openapi: fn() -> Value) -> Vec<Operation> {
+    static DOCUMENT: OnceLock<String> = OnceLock::new();
+    let document = move || DOCUMENT.get_or_init(|| format!("{:#}\n", openapi()));
     let reply = |text: &'static str| ([(header::CONTENT_TYPE, JSON)], text);
     vec![
-        Operation::get("/openapi.json", async move || reply(&DOCUMENT))
+        Operation::get("/openapi.json", async move || reply(document()))
             .named("getOpenApi", "This document")
             .gives(200, json::<Map<String, Value>>()),
-        Operation::get("/schemas/config.json", async move || reply(config::SCHEMA))
+        Operation::get("/schemas/config.json", async move || reply(config::schema()))
             .named("getConfigSchema", "The JSON Schema of a configuration document")
             .gives(200, json::<Map<String, Value>>()),
         Operation::get("/schemas/record.json", async move || reply(trapline_model::RECORD_SCHEMA))
@@ -31,12 +34,11 @@ pub(super) fn operations() -> Vec<Operation> {
     ]
 }
 
-/// OpenAPI 3.1.
-pub fn openapi() -> Value {
+pub(super) fn document(operations: Vec<Operation>) -> Value {
     let mut settings = SchemaSettings::draft2020_12().for_serialize();
     settings.definitions_path = SCHEMAS.into();
     let (mut types, mut paths) = (settings.into_generator(), json!({}));
-    for operation in super::operations() {
+    for operation in operations {
         let described = describe(&operation, &mut types).to_string();
         let kinds = if operation.path.contains("{kind}") { Kind::ALL } else { &Kind::ALL[..1] };
         for &kind in kinds {
@@ -72,7 +74,7 @@ fn type_name(kind: Kind) -> String {
 
 /// Those of the document and of its entries, and for each kind that of a page.
 fn configuration_schemas() -> Map<String, Value> {
-    let text = config::SCHEMA.replace("#/$defs/", SCHEMAS);
+    let text = config::schema().replace("#/$defs/", SCHEMAS);
     let mut document: Map<String, Value> = serde_json::from_str(&text).unwrap_or_default();
     document.remove("$schema");
     let mut schemas: Map<_, _> =
@@ -165,6 +167,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::http::routes::{self, openapi};
 
     #[test]
     fn every_reference_leads_to_one_schema_and_every_operation_has_its_own_name() {
@@ -174,9 +177,7 @@ mod tests {
             assert!(document.pointer(pointer).is_some(), "{pointer}");
         }
         let mut types = SchemaSettings::draft2020_12().for_serialize().into_generator();
-        super::super::operations()
-            .iter()
-            .for_each(|operation| drop(describe(operation, &mut types)));
+        routes::operations().iter().for_each(|operation| drop(describe(operation, &mut types)));
         let configuration = configuration_schemas();
         let twice: Vec<_> =
             types.definitions().keys().filter(|name| configuration.contains_key(*name)).collect();

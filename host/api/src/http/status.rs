@@ -5,11 +5,13 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Serialize;
+use trapline_control::{ApplyError, Status};
 use trapline_delivery::RaisedAlert;
 
+use super::handler::{Reply, Shared, blocking, json_reply};
 use super::operation::{Content, Operation, json};
-use super::{List, Reply, Shared, blocking, json_reply};
-use crate::{ApplyError, Status, metrics};
+use crate::messages::List;
+use crate::metrics;
 
 #[derive(Serialize, JsonSchema)]
 struct Health {

@@ -11,14 +11,15 @@ use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
+use trapline_control::{Caller, Role};
 use trapline_delivery::TailFilter;
 use wildmatch::WildMatch;
 
 use super::extract::Parameters;
-use super::operation::{Content, Operation, Parameter, Shape};
+use super::handler::{Reply, Shared, blocking};
+use super::operation::{Content, Operation};
+use super::parameter::{Parameter, Shape};
 use super::problem::Problem;
-use super::{Reply, Shared, blocking};
-use crate::{Caller, Role};
 
 /// Keeps proxies from closing a quiet tail, and finds a client that has vanished.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);

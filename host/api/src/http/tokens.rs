@@ -4,21 +4,12 @@ use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use schemars::JsonSchema;
-use serde::Deserialize;
+use trapline_control::{Caller, Token};
 
 use super::extract::{Named, Upload};
+use super::handler::{Reply, Shared, blocking, json_reply};
 use super::operation::{Operation, json};
-use super::{List, Reply, Shared, blocking, json_reply};
-use crate::control::Token;
-use crate::{Caller, Role};
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct NewToken {
-    name: String,
-    role: Role,
-}
+use crate::messages::{List, NewToken};
 
 pub(super) fn operations() -> Vec<Operation> {
     vec![
@@ -53,7 +44,7 @@ async fn create(
 ) -> Reply {
     blocking(move || {
         let NewToken { name, role } =
-            body.json(r#"{"name": "NAME", "role": "read" or "admin"}"#)?;
+            body.json(r#"{"name": "NAME", "role": "read", "stream" or "admin"}"#)?;
         Ok((StatusCode::CREATED, json_reply(&control.create_token(name, role, caller.name)?)?)
             .into_response())
     })

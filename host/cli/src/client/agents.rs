@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
-use trapline_model::config::Kind;
-use ureq::http::Method;
+use trapline_control::{AgentCheck, AgentState, AgentSummary, Fleet, Search, System};
 
-use super::{Connection, cell, encode, entry_route, print, print_json, print_list};
+use super::connection::Connection;
+use super::word::one_of;
+use crate::print::{cell, print, print_json, print_table, rows};
 use crate::terminal::{note, printable, write_table};
 
 #[derive(clap::Args)]
@@ -15,8 +15,8 @@ pub struct Args {
     /// Words to find in names, addresses, groups, credentials and labels
     words: Vec<String>,
     /// Only the agents in this state
-    #[arg(long, value_parser = ["up", "down", "unknown", "elsewhere"], ignore_case = true)]
-    state: Option<String>,
+    #[arg(long, value_parser = one_of::<AgentState>(&["up", "down", "unknown", "elsewhere"]), ignore_case = true)]
+    state: Option<AgentState>,
     /// In order of round-trip time, instead of name
     #[arg(long)]
     slowest: bool,
@@ -42,41 +42,50 @@ pub struct ProbeArgs {
 }
 
 pub fn run(Args { words, state, slowest, limit, json, connection }: Args) -> Result<()> {
-    let state = state.map(|state| format!("&state={state}")).unwrap_or_default();
-    let sort = if slowest { "rtt" } else { "name" };
-    let target =
-        format!("/v1/fleet?q={}&sort={sort}&limit={limit}{state}", encode(&words.join(" ")));
-    let mut fleet: Value = connection.open()?.json(Method::GET, &target, None)?;
-    for agent in fleet["items"].as_array_mut().into_iter().flatten().filter(|_| !json) {
-        agent["error"] = agent["error"]["message"].clone();
+    let (words, limit) = (words.join(" "), usize::from(limit));
+    let search = Search { words, state, slowest_first: slowest, offset: 0, limit };
+    let reply = connection.open()?.search_agents(&search)?;
+    let Fleet { items, total, .. } = reply.read()?;
+    if json {
+        print_json(&reply.items_as_sent()?)?;
+    } else {
+        let row = |AgentSummary { name, address, state, rtt_ms, error, .. }| {
+            let error = error.map(|error| error.message);
+            vec![cell(&name), address, cell(&state), cell(&rtt_ms), cell(&error)]
+        };
+        let keys = ["name", "address", "state", "rtt_ms", "error"];
+        print_table(&rows(&keys, items.into_iter().map(row)), "no agent fits")?;
     }
-    print_list(
-        &fleet["items"],
-        json,
-        &["name", "address", "state", "rtt_ms", "error"],
-        "no agent fits",
-    )?;
-    if let Some(total) = fleet["total"].as_u64().filter(|&total| total > limit.into()) {
+    if total > limit {
         note(&format!("these are the first {limit} of {total}; search, or raise --limit"));
     }
     Ok(())
 }
 
 pub fn probe(ProbeArgs { agent, json, connection }: ProbeArgs) -> Result<()> {
-    let target = format!("{}/check", entry_route(Kind::Agents, &agent)?);
-    let check: Value = connection.open()?.json(Method::POST, &target, None)?;
+    let reply = connection.open()?.check_agent(&agent)?;
     if json {
-        print_json(&check)?;
+        print_json(&reply.as_sent()?)?;
     }
-    ensure!(check["ok"] == true, "{}", cell(&check["message"]));
-    let facts =
-        check["system"].as_object().into_iter().flatten().map(|(key, value)| (&**key, value));
-    let facts = facts.chain([("rtt_ms", &check["rtt_ms"])]);
-    let facts: Vec<_> =
-        facts.map(|(key, value)| vec![key.replace('_', "-"), cell(value)]).collect();
-    print(|output| match json {
-        true => Ok(()),
-        false => writeln!(output, "{}", printable(&cell(&check["message"])))
-            .and(write_table(output, &facts)),
-    })
+    let AgentCheck { ok, message, rtt_ms, system, .. } = reply.read()?;
+    ensure!(ok, "{message}");
+    if json {
+        return Ok(());
+    }
+    let mut facts = system.map(describe).unwrap_or_default();
+    facts.push(vec!["rtt-ms".into(), cell(&rtt_ms)]);
+    print(|output| writeln!(output, "{}", printable(&message)).and(write_table(output, &facts)))
+}
+
+fn describe(
+    System { name, description, object_id, location, uptime_seconds }: System,
+) -> Vec<Vec<String>> {
+    let facts = [
+        ("description", description),
+        ("location", location),
+        ("name", name),
+        ("object-id", object_id),
+        ("uptime-seconds", uptime_seconds.map(|seconds| seconds.to_string())),
+    ];
+    facts.into_iter().filter_map(|(key, value)| Some(vec![key.into(), value?])).collect()
 }

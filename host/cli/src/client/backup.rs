@@ -5,15 +5,14 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use serde_json::{Value, json};
-use trapline_api::PASSPHRASE_HEADER;
+use serde_json::json;
+use trapline_control::Restored;
 use trapline_store::{Backup, MAX_BACKUP_BYTES, random, replace_file};
-use ureq::http::Method;
 
-use super::apply::Applied;
-use super::{Client, Connection, cell, print, print_json};
-use crate::settings::secret_key_from_environment;
+use super::applied;
+use super::connection::Connection;
+use crate::environment::secret_key_from_environment;
+use crate::print::{print, print_json};
 use crate::terminal::{note, printable};
 
 #[derive(clap::Args)]
@@ -52,13 +51,6 @@ impl Args {
         secret_key_from_environment()
             .filter(|_| self.key_file.is_none())
             .map(|key| key.into_encoded_bytes())
-    }
-
-    fn client(&self, key: &[u8]) -> Result<Client> {
-        let mut client = self.connection.open()?;
-        client.header =
-            Some((PASSPHRASE_HEADER, percent_encode(key, NON_ALPHANUMERIC).to_string()));
-        Ok(client)
     }
 }
 
@@ -102,7 +94,7 @@ pub fn back_up(args: Args) -> Result<()> {
         None => (read_key(&key_path)?, args.key_path().display().to_string()),
     };
     let key = known.clone().unwrap_or(hex::encode(random::<32>()?).into());
-    let backup = args.client(&key)?.bytes(Method::POST, "/v1/backup")?;
+    let backup = args.connection.open()?.back_up(&key)?;
     if known.is_none() {
         replace_file(&key_path, &[&key[..], b"\n"].concat())?;
     }
@@ -121,35 +113,30 @@ pub fn restore(RestoreArgs { dry_run, backup: args }: RestoreArgs) -> Result<()>
     ensure!(size <= MAX_BACKUP_BYTES as u64, "{} is too large to be a backup", args.file.display());
     let keys: Vec<_> =
         read_key(&args.key_path())?.into_iter().chain(args.key_from_environment()).collect();
-    let (backup, target) = (
-        std::fs::read(&args.file).with_context(unreadable)?,
-        format!("/v1/restore?dry-run={dry_run}"),
-    );
-    let attempt = |key| args.client(key)?.json::<Value>(Method::POST, &target, Some(&backup));
-    let restored = match &keys[..] {
+    let backup = std::fs::read(&args.file).with_context(unreadable)?;
+    let key = match &keys[..] {
         [] if args.key_file.is_some() => bail!("there is no {}", args.key_path().display()),
         [] => bail!(
             "there is no {}; name the backup's key with --key-file, or set TRAPLINE_SECRET_KEY as it was",
             args.key_path().display()
         ),
         // A key file may be left from an earlier backup of that name.
-        [first, second] if Backup::open(&backup, first).is_err() => attempt(second),
-        [first, ..] => attempt(first),
-    }?;
+        [first, second] if Backup::open(&backup, first).is_err() => second,
+        [first, ..] => first,
+    };
+    let reply = args.connection.open()?.restore(&backup, key, dry_run)?;
     if args.json {
-        return print_json(&restored);
+        return print_json(&reply.as_sent()?);
     }
-    let mut uploads = Vec::new();
-    for (shelf, what) in [("modules", "module"), ("mibs", "MIB")] {
-        for (list, action) in [("restored", "restore"), ("deleted", "delete")] {
-            let names = restored[shelf][list].as_array().into_iter().flatten();
-            uploads.extend(names.map(|name| format!("{action} {what} {}", printable(&cell(name)))));
+    let (Restored { applied, modules, mibs }, mut uploads) = (reply.read()?, Vec::new());
+    for (changed, what) in [(modules, "module"), (mibs, "MIB")] {
+        for (names, action) in [(changed.restored, "restore"), (changed.deleted, "delete")] {
+            uploads.extend(names.iter().map(|name| format!("{action} {what} {}", printable(name))));
         }
     }
     print(|output| uploads.iter().try_for_each(|line| writeln!(output, "{line}")))?;
-    let applied: Applied = serde_json::from_value(restored)?;
-    if uploads.is_empty() || !applied.is_empty() {
-        applied.show(false)?;
+    if uploads.is_empty() || !applied.diff.is_empty() {
+        applied::summarize(&applied)?;
     }
     print(|output| match (uploads.len(), dry_run) {
         (0, _) => Ok(()),

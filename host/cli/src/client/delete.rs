@@ -1,11 +1,10 @@
 //! `trapline delete`
 
 use anyhow::Result;
-use trapline_model::config::Kind;
-use ureq::http::Method;
+use trapline_config::Kind;
 
-use super::apply::Applied;
-use super::{Connection, entry_route};
+use super::applied;
+use super::connection::Connection;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,6 +12,9 @@ pub struct Args {
     kind: Kind,
     /// The entry's name
     name: String,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Print the diff as JSON
     #[arg(long)]
     json: bool,
@@ -20,6 +22,6 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(Args { kind, name, json, connection }: Args) -> Result<()> {
-    connection.open()?.json::<Applied>(Method::DELETE, &entry_route(kind, &name)?, None)?.show(json)
+pub fn run(Args { kind, name, dry_run, json, connection }: Args) -> Result<()> {
+    applied::show(&connection.open()?.delete_entry(kind, &name, dry_run)?, json)
 }

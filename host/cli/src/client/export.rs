@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use ureq::http::Method;
 
-use super::{Connection, print, print_json};
+use super::connection::Connection;
+use crate::print::{print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,9 +19,9 @@ pub struct Args {
 pub fn run(Args { json, connection }: Args) -> Result<()> {
     let client = connection.open()?;
     if json {
-        return print_json(&client.json(Method::GET, "/v1/config", None)?);
+        return print_json(&client.config()?.as_sent()?);
     }
     // Read whole first: half an export would still be a valid document.
-    let text = client.bytes(Method::GET, "/v1/config?format=toml")?;
+    let text = client.config_as_toml()?;
     print(|output| output.write_all(&text))
 }

@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
-use trapline_model::config::Kind;
-use ureq::http::Method;
+use serde_json::json;
+use trapline_api::{EntryKeys, NamedEntry};
+use trapline_config::Kind;
 
-use super::{Client, Connection, encode, entry_route, print, print_json, rows};
+use super::connection::Connection;
+use crate::print::{cell, print, print_json, rows};
 use crate::terminal::{printable, write_table};
 
 #[derive(clap::Args)]
@@ -27,10 +27,10 @@ pub struct Args {
 pub fn run(Args { kind, name, json, connection }: Args) -> Result<()> {
     let client = connection.open()?;
     let Some(name) = name else {
-        let items = list(&client, kind)?;
-        return if json { print_json(&items.into()) } else { print_table(&items) };
+        let items = client.entries(kind)?;
+        return if json { print_json(&json!(items)) } else { print_entries(&items) };
     };
-    let entry: Value = client.json(Method::GET, &entry_route(kind, &name)?, None)?;
+    let entry = client.entry(kind, &name)?.as_sent()?;
     if json {
         return print_json(&entry);
     }
@@ -38,30 +38,17 @@ pub fn run(Args { kind, name, json, connection }: Args) -> Result<()> {
     print(|output| text.lines().try_for_each(|line| writeln!(output, "{}", printable(line))))
 }
 
-pub(super) fn list(client: &Client, kind: Kind) -> Result<Vec<Value>> {
-    #[derive(Deserialize)]
-    struct Page {
-        items: Vec<Value>,
-        next: Option<String>,
-    }
-
-    let (mut items, mut after) = (Vec::new(), Some(String::new()));
-    while let Some(name) = after {
-        let target = format!("/v1/{kind}?limit=10000&after={}", encode(&name));
-        let page: Page = client.json(Method::GET, &target, None)?;
-        items.extend(page.items);
-        after = page.next;
-    }
-    Ok(items)
-}
-
 /// A column for each key that any entry has.
-fn print_table(items: &[Value]) -> Result<()> {
+fn print_entries(items: &[NamedEntry<EntryKeys>]) -> Result<()> {
     let mut keys = vec!["name"];
-    for key in items.iter().filter_map(Value::as_object).flat_map(|item| item.keys()) {
+    for key in items.iter().flat_map(|item| item.entry.keys()) {
         if !keys.contains(&key.as_str()) {
             keys.push(key);
         }
     }
-    print(|output| write_table(output, &rows(&keys, items)))
+    let cells = items.iter().map(|NamedEntry { name, entry }| {
+        let values = keys[1..].iter().map(|&key| cell(&entry.get(key)));
+        [name.to_string()].into_iter().chain(values).collect()
+    });
+    print(|output| write_table(output, &rows(&keys, cells)))
 }

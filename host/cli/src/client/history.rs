@@ -1,14 +1,17 @@
 //! `trapline history` and `trapline rollback`
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
-use serde_json::Value;
-use ureq::http::Method;
+use trapline_api::EntryKeys;
+use trapline_config::Difference;
+use trapline_control::{RevisionWithDiff, Revisions};
+use trapline_store::Revision;
 
-use super::apply::Applied;
-use super::{Connection, cell, print, print_json, print_list};
+use super::applied;
+use super::connection::Connection;
+use crate::print::{cell, print, print_json, print_table, table};
 use crate::terminal::{note, printable};
 
 #[derive(clap::Args)]
@@ -40,60 +43,52 @@ pub struct RollbackArgs {
 }
 
 pub fn run(Args { revision, limit, json, connection }: Args) -> Result<()> {
-    let number = revision.map(|number| format!("/{number}")).unwrap_or_default();
-    let reply: Value = connection.open()?.json(
-        Method::GET,
-        &format!("/v1/revisions{number}?limit={limit}"),
-        None,
-    )?;
-    if revision.is_some() {
-        return if json {
-            print_json(&reply)
-        } else {
-            print(|output| write_revision(output, &reply))
-        };
+    let client = connection.open()?;
+    if let Some(revision) = revision {
+        let reply = client.revision(revision, limit.into())?;
+        return if json { print_json(&reply.as_sent()?) } else { print_revision(reply.read()?) };
     }
-    let keys = ["revision", "time", "author", "created", "updated", "deleted", "note"];
-    print_list(&reply["items"], json, &keys, "nothing has been configured yet")?;
-    if reply.get("next").is_some() {
+    let reply = client.revisions(limit.into())?;
+    let Revisions { items, next } = reply.read()?;
+    if json {
+        print_json(&reply.items_as_sent()?)?;
+    } else {
+        let rows = table!(items; revision, time, author, created, updated, deleted, note);
+        print_table(&rows, "nothing has been configured yet")?;
+    }
+    if next.is_some() {
         note("there are earlier revisions; raise --limit");
     }
     Ok(())
 }
 
-fn write_revision(output: &mut impl Write, revision: &Value) -> io::Result<()> {
-    let mut line = |text: String| writeln!(output, "{}", printable(&text));
-    let [number, time, author] = ["revision", "time", "author"].map(|key| cell(&revision[key]));
-    let note = revision["note"].as_str().map(|note| format!(" ({note})")).unwrap_or_default();
-    line(format!("revision {number}, by {author} at {time}{note}"))?;
-    let diff = revision["diff"].as_array().map_or(&[][..], Vec::as_slice);
-    for change in diff {
-        let [action, kind, name] = ["action", "kind", "name"].map(|key| cell(&change[key]));
-        line(String::new())?;
-        line(format!("{action} {kind}.{name}"))?;
-        let sides = [('-', &change["before"]), ('+', &change["after"])];
-        let all = sides.iter().flat_map(|(_, side)| side.as_object()).flat_map(|side| side.keys());
-        let keys: BTreeSet<_> = match change["keys"].as_array() {
-            Some(changed) => changed.iter().filter_map(Value::as_str).collect(),
-            None => all.map(String::as_str).collect(),
+fn print_revision(RevisionWithDiff { revision, diff }: RevisionWithDiff) -> Result<()> {
+    let Revision { revision, time, author, note, created, updated, deleted, .. } = revision;
+    let note = note.map(|note| format!(" ({note})")).unwrap_or_default();
+    let mut lines = vec![format!("revision {revision}, by {author} at {time}{note}")];
+    for Difference { kind, name, action, keys, before, after, .. } in &diff {
+        lines.extend([String::new(), format!("{} {kind}.{name}", cell(action))]);
+        let [before, after] = [before, after].map(|side| {
+            serde_json::from_str::<EntryKeys>(side.as_ref().map_or("{}", |side| side.get()))
+        });
+        let sides = [('-', before?), ('+', after?)];
+        let keys: BTreeSet<_> = match keys {
+            Some(changed) => changed.iter().collect(),
+            None => sides.iter().flat_map(|(_, side)| side.keys()).collect(),
         };
         for key in keys {
-            for (sign, value) in
-                sides.iter().filter_map(|(sign, side)| Some((sign, side.get(key)?)))
-            {
-                line(format!("  {sign} {key} = {value}"))?;
+            for (sign, side) in &sides {
+                lines.extend(side.get(key).map(|value| format!("  {sign} {key} = {value}")));
             }
         }
     }
-    let total: u64 =
-        ["created", "updated", "deleted"].iter().filter_map(|key| revision[key].as_u64()).sum();
-    match total.saturating_sub(diff.len() as u64) {
-        0 => Ok(()),
-        more => writeln!(output, "\nand {more} more; raise --limit"),
+    let total = created.saturating_add(updated).saturating_add(deleted);
+    if let more @ 1.. = total.saturating_sub(diff.len()) {
+        lines.extend([String::new(), format!("and {more} more; raise --limit")]);
     }
+    print(|output| lines.iter().try_for_each(|line| writeln!(output, "{}", printable(line))))
 }
 
 pub fn roll_back(RollbackArgs { revision, dry_run, json, connection }: RollbackArgs) -> Result<()> {
-    let target = format!("/v1/revisions/{revision}/rollback?dry-run={dry_run}");
-    connection.open()?.json::<Applied>(Method::POST, &target, None)?.show(json)
+    applied::show(&connection.open()?.roll_back(revision, dry_run)?, json)
 }

@@ -1,27 +1,33 @@
 //! `trapline import`
 
+use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use trapline_api::Inventory;
-use trapline_model::config::{Problems, Quoted};
-use ureq::http::Method;
+use trapline_config::{Problems, Quoted};
+use trapline_discovery::{Inventory, Options, Skipped};
+use trapline_model::terminal::printable_json;
 
-use super::apply::Applied;
-use super::{Connection, encode, print_json};
+use super::applied;
+use super::connection::Connection;
+use crate::print::{print, print_json};
 use crate::settings::read_document;
 use crate::terminal::{list_faults, note};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-The header needs a column `address`, and may have `name`, `port`, `credential`, `group` and `zone`.
-Other columns become labels, except those that look like secrets.")]
+The file needs a column of addresses, and may have `name`, `port`, `credential`, `group` and `zone`.
+Other columns become labels, except those that look like secrets. Rows with no address are skipped.")]
 pub struct Args {
     /// The CSV file, or - for standard input
     file: PathBuf,
     /// The credential of the rows that name none
     #[arg(long, value_name = "NAME")]
     credential: Option<String>,
+    /// The file's character set, such as windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "NAME")]
+    charset: Option<String>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -35,23 +41,41 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(Args { file, credential, dry_run, print, json, connection }: Args) -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
+    let Args { file, credential, charset, dry_run, print, json, connection } = args;
     let name = || file.display().to_string();
     let sheet = read_document(&file).with_context(name)?;
-    let inventory = Inventory::read(&sheet, credential.as_deref()).with_context(name)?;
+    let options = Options { credential: credential.as_deref(), charset: charset.as_deref() };
+    let inventory = Inventory::read(&sheet, options).with_context(name)?;
+    note_omissions(&inventory);
+    if print {
+        return print_document(&inventory);
+    }
+    drop(inventory);
+    let reply = connection.open()?.import(&sheet, options, dry_run)?;
+    if json { print_json(&reply.as_sent()?) } else { applied::summarize(&reply.read()?.applied) }
+}
+
+fn note_omissions(inventory: &Inventory) {
     for heading in &inventory.secrets {
         note(&format!("the column {} looks like a secret, and is left out", Quoted(heading)));
     }
-    if print {
-        let faults = inventory.faults_with(&Problems::default());
-        ensure!(
-            faults.is_empty(),
-            list_faults("nothing was changed", faults.listed(), faults.omitted())
-        );
-        return print_json(&serde_json::from_str(&inventory.document())?);
+    for Skipped { line, name } in &inventory.skipped {
+        let row = name.as_ref().map_or("the row".into(), |name| Quoted(name).to_string());
+        note(&format!("line {line}: {row} has no address, and is skipped"));
     }
-    drop(inventory);
-    let credential = credential.unwrap_or_default();
-    let target = format!("/v1/import?dry-run={dry_run}&credential={}", encode(&credential));
-    connection.open()?.json::<Applied>(Method::POST, &target, Some(&sheet))?.show(json)
+    if inventory.skipped_omitted > 0 {
+        note(&format!("{} more rows have no address, and are skipped", inventory.skipped_omitted));
+    }
+}
+
+fn print_document(inventory: &Inventory) -> Result<()> {
+    let faults = inventory.faults_with(&Problems::default());
+    ensure!(
+        faults.is_empty(),
+        list_faults("nothing was changed", faults.listed(), faults.omitted())
+    );
+    let document = BTreeMap::from([("agents", BTreeMap::from_iter(inventory.agents()))]);
+    let text = serde_json::to_string_pretty(&document)?;
+    print(|output| writeln!(output, "{}", printable_json(&text)))
 }

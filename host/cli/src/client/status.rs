@@ -1,14 +1,18 @@
 //! `trapline status`
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
+use trapline_cluster::Status as ClusterStatus;
+use trapline_control::Status;
+use trapline_model::ledger::Stage;
 use trapline_model::units::format_duration;
-use ureq::http::Method;
 
-use super::{Connection, cell, print, print_json, rows};
+use super::connection::Connection;
+use crate::print::{cell, print, print_json, rows, table};
 use crate::terminal::{printable, write_table};
 
 #[derive(clap::Args)]
@@ -24,92 +28,122 @@ pub struct Args {
 }
 
 pub fn run(Args { json, reset, connection }: Args) -> Result<()> {
-    let host = connection.open()?;
-    let mut status: Value = host.json(Method::GET, "/v1/status", None)?;
-    let cluster: Value = host.json(Method::GET, "/v1/cluster", None)?;
+    let client = connection.open()?;
+    let (status, cluster_reply) = (client.status()?, client.cluster()?);
+    let cluster = cluster_reply.read()?;
     if reset {
-        host.json::<Value>(Method::POST, "/v1/status/reset", None)?;
+        client.reset_status()?;
     }
-    if let Some(status) = status.as_object_mut().filter(|_| cluster["clustered"] == true) {
-        status.insert("cluster".into(), cluster);
+    if !json {
+        let status = status.read()?;
+        return print(|output| write_status(output, &status, &cluster));
     }
-    if json { print_json(&status) } else { print(|output| write_status(output, &status)) }
+    let mut both = status.as_sent()?;
+    if let Some(both) = both.as_object_mut().filter(|_| cluster.clustered) {
+        both.insert("cluster".into(), cluster_reply.as_sent()?);
+    }
+    print_json(&both)
 }
 
-fn write_status(output: &mut impl Write, status: &Value) -> io::Result<()> {
-    let uptime = Duration::from_secs(status["uptime_seconds"].as_u64().unwrap_or(0));
-    let [version, revision] = ["version", "revision"].map(|key| printable(&cell(&status[key])));
-    write!(output, "trapline {version}, up {}, revision {revision}", format_duration(uptime))?;
-    match status["counted_seconds"].as_u64().map(Duration::from_secs).filter(|&time| time != uptime)
-    {
-        Some(time) => writeln!(output, "; counting since a reset {} ago\n", format_duration(time))?,
-        None => writeln!(output, "\n")?,
+fn write_status(
+    output: &mut impl Write,
+    status: &Status,
+    cluster: &ClusterStatus,
+) -> io::Result<()> {
+    let Status { version, revision, uptime_seconds, counted_seconds, delivery, .. } = status;
+    let [uptime, counted] = [uptime_seconds, counted_seconds]
+        .map(|&seconds| format_duration(Duration::from_secs(seconds)));
+    write!(output, "trapline {}, up {uptime}, revision {revision}", printable(version))?;
+    match counted_seconds == uptime_seconds {
+        true => writeln!(output, "\n")?,
+        false => writeln!(output, "; counting since a reset {counted} ago\n")?,
     }
-
-    let polls = &status["polls"];
-    let summary = [
-        ("Entries", counts(&status["entries"], &[])),
-        ("Agents", counts(&status["agents"], &["up", "down", "unknown"])),
-        (
-            "Polls",
-            counts(polls, &["started", "answered", "values", "requests", "retries", "timeouts"]),
-        ),
-        ("Failed", counts(&polls["failed"], &[])),
-        ("Missed", counts(&polls["missed"], &[])),
-    ];
-    let cluster = &status["cluster"];
-    let lines = summary.into_iter().chain(cluster_summary(cluster));
+    let lines = summary(status).into_iter().chain(cluster_summary(cluster));
     write_table(output, &Vec::from_iter(lines.map(|(title, text)| vec![title.into(), text])))?;
 
-    let outputs = [
-        "name",
-        "written_records",
-        "queued_records",
-        "queued_bytes",
-        "oldest_seconds",
-        "seconds_until_full",
-        "seconds_until_caught_up",
-        "error",
-        "spool_error",
-    ];
+    let outputs = table!(
+        delivery.outputs; name, written_records, queued_records, rejected_records, queued_bytes,
+        oldest_seconds, seconds_until_full, seconds_until_caught_up, error, spool_error
+    );
     let ledger = ["stage", "name", "in", "out", "filtered", "queued", "dropped"];
-    let members = ["name", "peer", "zones", "agents", "partitions", "revision", "link_error"];
-    for (title, items, keys) in [
-        ("Members", &cluster["members"], &members[..]),
-        ("Recent moves", &cluster["moves"], &["time", "from", "to", "partitions", "reason"]),
-        ("Outputs", &status["outputs"], &outputs),
-        ("Streams", &status["streams"], &["name", "readers", "sent_bytes"]),
-        ("Modules", &status["modules"], &["name", "rows", "faults", "quarantined"]),
-        ("Ledger", &status["ledger"], &ledger),
+    for (title, rows) in [
+        (
+            "Members",
+            table!(cluster.members; name, peer, zones, agents, partitions, revision, link_error),
+        ),
+        ("Recent moves", table!(cluster.moves; time, from, to, partitions, reason)),
+        ("Outputs", outputs),
+        (
+            "Orphaned backlogs; see `trapline output`",
+            table!(delivery.orphans; name, queued_records, rejected_records, spool_bytes),
+        ),
+        (
+            "Ready sets that are out of date; update each with `trapline enable NAME`",
+            table!(status.outdated_sets; name, entries),
+        ),
+        ("Streams", table!(delivery.streams; name, readers, sent_bytes)),
+        ("Modules", table!(status.modules; name, rows, faults, quarantined)),
+        ("Ledger", rows(&ledger, status.ledger.iter().map(ledger_row))),
     ] {
-        if let Some(items) = items.as_array().filter(|items| !items.is_empty()) {
+        if rows.len() > 1 {
             writeln!(output, "\n{title}")?;
-            write_table(output, &rows(keys, items))?;
+            write_table(output, &rows)?;
         }
     }
     Ok(())
 }
 
-fn cluster_summary(cluster: &Value) -> Vec<(&'static str, String)> {
-    let Some(node) = cluster["node"].as_str() else { return Vec::new() };
-    let polling = if cluster["polling"] == true { "polling" } else { "not polling" };
-    let unowned = |(zone, count): (&String, &Value)| match &**zone {
+fn ledger_row(
+    Stage { stage, name, came_in, went_on, filtered, queued, dropped, .. }: &Stage,
+) -> Vec<String> {
+    let name = Some(name).filter(|name| !name.is_empty());
+    let numbers = [came_in, went_on, filtered, queued].map(u64::to_string);
+    [&[cell(stage), cell(&name)][..], &numbers, &[cell(dropped)]].concat()
+}
+
+fn summary(Status { entries, engine, .. }: &Status) -> Vec<(&'static str, String)> {
+    let (agents, polls) = (&engine.agents, &engine.polls);
+    let entries = BTreeMap::from_iter(entries.iter().map(|(kind, count)| (kind.key(), count)));
+    let work = [
+        ("started", polls.started),
+        ("answered", polls.answered),
+        ("values", polls.values),
+        ("requests", polls.requests),
+        ("retries", polls.retries),
+        ("timeouts", polls.timeouts),
+    ];
+    let mut lines = vec![
+        ("Entries", counts(entries)),
+        ("Agents", counts([("up", agents.up), ("down", agents.down), ("unknown", agents.unknown)])),
+        ("Polls", counts(work)),
+        ("Failed", counts(polls.failed.iter())),
+        ("Missed", counts(polls.missed.iter())),
+    ];
+    lines.extend(engine.capped_socket_buffer_bytes.map(|bytes| {
+        ("Buffers", format!("net.core.rmem_max caps each socket buffer at {} KiB", bytes >> 10))
+    }));
+    lines
+}
+
+fn cluster_summary(cluster: &ClusterStatus) -> Vec<(&'static str, String)> {
+    let Some(node) = &cluster.node else { return Vec::new() };
+    let polling = if node.polling { "polling" } else { "not polling" };
+    let unowned = cluster.unowned.iter().map(|(zone, count)| match &**zone {
         "" => format!("{count} with no zone"),
         zone => format!("{count} in {zone}"),
-    };
-    let unowned: Vec<_> =
-        cluster["unowned"].as_object().into_iter().flatten().map(unowned).collect();
+    });
     vec![
-        ("Node", format!("{node}, {polling}")),
-        ("etcd", cell(cluster.get("error").unwrap_or(&cluster["etcd"]))),
-        ("Unowned", if unowned.is_empty() { "none".into() } else { unowned.join(", ") }),
+        ("Node", format!("{}, {polling}", node.node)),
+        ("etcd", node.error.as_ref().unwrap_or(&node.etcd).clone()),
+        ("Unowned", list(unowned.collect())),
     ]
 }
 
-/// Such as `3 up, 1 down`. With no keys given, all are shown.
-fn counts(counters: &Value, keys: &[&str]) -> String {
-    let all = counters.as_object().into_iter().flat_map(|all| all.keys().map(String::as_str));
-    let keys = if keys.is_empty() { all.collect() } else { keys.to_vec() };
-    let counts: Vec<_> = keys.iter().map(|key| format!("{} {key}", cell(&counters[key]))).collect();
-    if counts.is_empty() { "none".into() } else { counts.join(", ") }
+/// Such as `3 up, 1 down`.
+fn counts<'a>(counters: impl IntoIterator<Item = (&'a str, impl Display)>) -> String {
+    list(counters.into_iter().map(|(key, count)| format!("{count} {key}")).collect())
+}
+
+fn list(items: Vec<String>) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
 }

@@ -2,11 +2,13 @@
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
-use serde_json::{Value, json};
-use ureq::http::Method;
+use anyhow::Result;
+use trapline_api::NewToken;
+use trapline_control::{Role, Token};
 
-use super::{Connection, cell, encode, print, print_json, print_list};
+use super::connection::Connection;
+use super::word::one_of;
+use crate::print::{cell, print, print_json, print_table, table};
 use crate::terminal::{note, printable};
 
 #[derive(clap::Subcommand)]
@@ -15,9 +17,9 @@ pub enum Args {
     Create {
         /// Whose it is; the history and the log show this
         name: String,
-        /// `read` may look at everything but the tokens; `admin` may also make changes
-        #[arg(long, default_value = "read", value_parser = ["read", "admin"], ignore_case = true)]
-        role: String,
+        /// `read` may look at everything but the tokens; `stream` may only take streams; `admin` may do anything
+        #[arg(long, default_value = "read", value_parser = one_of::<Role>(&["read", "stream", "admin"]), ignore_case = true)]
+        role: Role,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -47,46 +49,38 @@ pub enum Args {
 pub fn run(args: Args) -> Result<()> {
     match args {
         Args::Create { name, role, json, connection } => {
-            let body = json!({"name": name, "role": role.to_lowercase()}).to_string();
-            let made: Value =
-                connection.open()?.json(Method::POST, "/v1/tokens", Some(body.as_bytes()))?;
+            let reply = connection.open()?.create_token(&NewToken { name, role })?;
             if json {
-                return print_json(&made);
+                return print_json(&reply.as_sent()?);
             }
+            let Token { role, token, .. } = reply.read()?;
             note(&format!(
                 "this {} token is shown only now; the host keeps just its hash",
-                cell(&made["role"])
+                cell(&role)
             ));
-            print(|output| writeln!(output, "{}", printable(&cell(&made["token"]))))
+            print(|output| writeln!(output, "{}", printable(&cell(&token))))
         }
         Args::List { json, connection } => {
-            let list: Value = connection.open()?.json(Method::GET, "/v1/tokens", None)?;
+            let reply = connection.open()?.tokens()?;
+            if json {
+                return print_json(&reply.items_as_sent()?);
+            }
             let none = "there are no named tokens; make one with `trapline token create`";
-            print_list(&list["items"], json, &["name", "role", "created", "created_by"], none)
+            print_table(&table!(reply.read()?.items; name, role, created, created_by), none)
         }
         Args::Revoke { name, json, connection } => {
-            ensure!(!name.is_empty(), "the name is empty");
-            let revoked: Value = connection.open()?.json(
-                Method::DELETE,
-                &format!("/v1/tokens/{}", encode(&name)),
-                None,
-            )?;
+            let reply = connection.open()?.revoke_token(&name)?;
             if json {
-                return print_json(&revoked);
+                return print_json(&reply.as_sent()?);
             }
+            let Token { name, .. } = reply.read()?;
             print(|output| writeln!(output, "revoked {}", printable(&name)))
         }
     }
 }
 
-/// A browser sends no fragment, so the token stays out of every log on the way.
-pub fn console_link(base: &str, token: &str) -> String {
-    format!("{base}/#token={}", encode(token))
-}
-
 pub fn console(connection: Connection) -> Result<()> {
     let client = connection.open()?;
-    let caller: Value = client.json(Method::GET, "/v1/whoami", None)?;
-    note(&format!("whoever has this link is signed in as {}", cell(&caller["name"])));
-    print(|output| writeln!(output, "{}", console_link(&client.base, &client.token)))
+    note(&format!("whoever has this link is signed in as {}", client.caller()?.read()?.name));
+    print(|output| writeln!(output, "{}", client.console_link()))
 }

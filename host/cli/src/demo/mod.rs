@@ -11,11 +11,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use trapline_api::console_link;
 use trapline_delivery::TailFilter;
 
 use self::story::Story;
 use self::view::Tone;
-use crate::client::token::console_link;
 use crate::host::{Host, Settings};
 use crate::signals;
 
@@ -23,7 +23,7 @@ const SAVINGS_INTERVAL: Duration = Duration::from_secs(4);
 /// How soon it is noticed that the terminal or the devices have gone.
 const END_CHECK: Duration = Duration::from_millis(100);
 /// How long the last records get to reach the terminal.
-const DRAIN_PATIENCE: Duration = Duration::from_secs(2);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,7 +76,7 @@ pub fn run(Args { seconds }: Args) -> Result<()> {
     );
     let ledger = host.status().ledger;
     host.stop();
-    let _ = shown.recv_timeout(DRAIN_PATIENCE);
+    let _ = shown.recv_timeout(DRAIN_TIMEOUT);
     played?;
     screen.show(Tone::Story, &format!("In all, {}.", view::savings(&ledger)));
     screen.error().take().map_or(Ok(()), |error| Err(error.into()))

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use wit_component::ComponentEncoder;
 
-use super::say;
+use super::text::say;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 

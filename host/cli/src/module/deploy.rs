@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::Value;
-use ureq::http::Method;
+use trapline_api::ModuleLimits;
+use trapline_control::Deployed;
+use trapline_sandbox::World;
 
-use super::inspect::{short_digest, summarize};
-use super::{Component, Target, route, say};
-use crate::client::{Connection, encode};
+use super::component::Component;
+use super::target::Target;
+use super::text::{say, short_digest, summarize};
+use crate::client::connection::Connection;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,65 +47,49 @@ struct Limits {
     log_rate: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Deployed {
-    name: String,
-    world: String,
-    version: String,
-    digest: String,
-    shadow: bool,
-    used_by: Vec<String>,
-    state: String,
-    state_reason: Option<String>,
-}
-
 pub fn run(Args { file, name, shadow, limits, connection }: Args) -> Result<()> {
     // First, since a build may take a minute.
     let client = connection.open()?;
     let Component { name, bytes } = Component::get(file.as_deref(), name)?;
     let Limits { memory, time, output, log_rate } = limits;
-    let mut target = format!("{}?shadow={shadow}", route(&name)?);
-    for (key, limit) in
-        [("memory", memory), ("time", time), ("output", output), ("log-rate", log_rate)]
-    {
-        target.extend(limit.map(|limit| format!("&{key}={}", encode(&limit))));
-    }
-    client.json::<Deployed>(Method::PUT, &target, Some(&bytes))?.print("deployed")
+    let limits = ModuleLimits { memory, time, output, log_rate };
+    print_outcome("deployed", &client.deploy_module(&name, &bytes, limits, shadow)?.read()?)
 }
 
-/// `action` is the end of the route, and `done` what to call it afterwards.
-pub fn switch(target: &Target, action: &str, done: &str) -> Result<()> {
-    let route = format!("{}/{action}", target.route()?);
-    target.connection.open()?.json::<Deployed>(Method::POST, &route, None)?.print(done)
+pub fn promote(target: &Target) -> Result<()> {
+    let name = target.name()?;
+    print_outcome("promoted", &target.connection.open()?.promote_module(&name)?.read()?)
+}
+
+pub fn roll_back(target: &Target) -> Result<()> {
+    let name = target.name()?;
+    print_outcome("rolled back to", &target.connection.open()?.roll_back_module(&name)?.read()?)
 }
 
 pub fn remove(connection: &Connection, name: &str, shadow: bool) -> Result<()> {
-    let target = format!("{}?shadow={shadow}", route(name)?);
-    connection.open()?.json::<Value>(Method::DELETE, &target, None)?;
+    connection.open()?.remove_module(name, shadow)?.read()?;
     say(&format!("removed {}{name}", if shadow { "the shadow of " } else { "" }))
 }
 
-impl Deployed {
-    fn print(&self, done: &str) -> Result<()> {
-        let Self { name, world, version, shadow, used_by, .. } = self;
-        let role = if *shadow { " as a shadow" } else { "" };
-        let mut lines =
-            vec![format!("{done} {name} {version} ({}){role}", short_digest(&self.digest))];
-        lines.push(match (used_by.is_empty(), world == "filter") {
-            (false, _) => format!("used by {}", summarize(used_by)),
-            (true, true) => format!("nothing uses it yet; give a monitor filters = [{name:?}]"),
-            (true, false) => format!("nothing uses it yet; give an output format = {name:?}"),
-        });
-        match (&*self.state, &self.state_reason) {
-            ("carried-over", _) => lines.push("state was carried over".into()),
-            (_, Some(reason)) => lines.push(format!("state was reset: {reason}")),
-            _ => {}
-        }
-        if *shadow {
-            lines.push(format!(
+fn print_outcome(done: &str, deployed: &Deployed) -> Result<()> {
+    let Deployed { name, world, version, shadow, used_by, .. } = deployed;
+    let role = if *shadow { " as a shadow" } else { "" };
+    let mut lines =
+        vec![format!("{done} {name} {version} ({}){role}", short_digest(&deployed.digest))];
+    lines.push(match (used_by.is_empty(), *world == World::Filter) {
+        (false, _) => format!("used by {}", summarize(used_by)),
+        (true, true) => format!("nothing uses it yet; give a monitor filters = [{name:?}]"),
+        (true, false) => format!("nothing uses it yet; give an output format = {name:?}"),
+    });
+    match (&*deployed.state, &deployed.state_reason) {
+        ("carried-over", _) => lines.push("state was carried over".into()),
+        (_, Some(reason)) => lines.push(format!("state was reset: {reason}")),
+        _ => {}
+    }
+    if *shadow {
+        lines.push(format!(
                 "compare with `trapline module inspect {name}`, and then `trapline module promote {name}`"
             ));
-        }
-        say(&lines.join("\n"))
     }
+    say(&lines.join("\n"))
 }

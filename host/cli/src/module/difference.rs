@@ -12,7 +12,7 @@ use crate::terminal::printable;
 
 const SHOWN: usize = 10;
 /// After this long, the search settles for a longer list of differences.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 struct Line<'a> {
     number: usize,
@@ -76,7 +76,7 @@ pub fn of_body(expected: &[u8], given: &[u8]) -> Vec<String> {
 
 fn of_lines(expected: &[Line], given: &[Line]) -> Vec<String> {
     let [old, new] = [expected, given].map(|lines| Vec::from_iter(lines.iter().map(Line::meaning)));
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + TIMEOUT);
     let mut differences = Vec::new();
     for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
         let (tag, old, new) = step.as_tag_tuple();

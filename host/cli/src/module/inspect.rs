@@ -4,100 +4,119 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
+use humantime::format_rfc3339_micros;
+use trapline_control::{LoadState, ModuleInspection, ModuleVersion, RunningModule};
 use trapline_model::units::{format_duration, format_size};
-use ureq::http::Method;
+use trapline_sandbox::{Description, Difference, Differences, LogLine, Report, World};
 
-use super::{Target, count, write_lines};
-use crate::client::{Connection, cell, print, print_json};
-use crate::terminal::{note, write_table};
+use super::target::Target;
+use super::text::{count, indent, short_digest, summarize, write_lines};
+use crate::client::connection::Connection;
+use crate::print::{cell, print, print_json};
+use crate::terminal::{note, printable, write_table};
 
-const SHOWN_USES: usize = 5;
 const SHOWN_DIFFERENCES: usize = 5;
 
-pub fn short_digest(digest: &str) -> String {
-    digest.chars().take(12).collect()
+/// What is known of a version only if it loads.
+#[derive(Default)]
+struct Details<'a> {
+    world: Option<World>,
+    description: Option<&'a Description>,
+    report: Option<&'a Report>,
+    differences: Option<&'a Differences>,
 }
 
-pub fn summarize(uses: &[String]) -> String {
-    match uses.split_at_checked(SHOWN_USES) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => uses.join(", "),
+impl<'a> Details<'a> {
+    fn of(version: &'a RunningModule) -> Self {
+        match &version.load_state {
+            LoadState::Loaded { world, description, report, differences } => Self {
+                world: Some(*world),
+                description: Some(description),
+                report: Some(report),
+                differences: differences.as_ref(),
+            },
+            LoadState::Broken { .. } => Self::default(),
+        }
     }
-}
 
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
+    fn version(&self) -> String {
+        cell(&self.description.map(|description| &description.version))
+    }
 
-fn number(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
+    fn faults(&self) -> String {
+        cell(&self.report.map(|report| report.faults))
+    }
+
+    /// None until it has had a row.
+    fn nanos_per_row(&self) -> Option<u64> {
+        self.report.filter(|report| report.rows > 0).map(|report| report.nanos_per_row)
+    }
 }
 
 pub fn list(connection: &Connection, json: bool) -> Result<()> {
-    let reply: Value = connection.open()?.json(Method::GET, "/v1/modules", None)?;
+    let reply = connection.open()?.modules()?;
     if json {
-        return print_json(&reply["items"]);
+        return print_json(&reply.items_as_sent()?);
     }
     let heading = ["NAME", "KIND", "VERSION", "SOURCE", "USES", "NS/ROW", "FAULTS", "STATUS"];
     let mut rows = vec![heading.map(String::from).into()];
-    for module in items(&reply["items"]) {
-        let shadowed = if module["candidate"].is_null() { "" } else { ", shadowed" };
+    for ModuleInspection { name, used_by, current, candidate, .. } in reply.read()?.items {
+        let details = Details::of(&current);
+        let shadowed = if candidate.is_some() { ", shadowed" } else { "" };
         rows.push(vec![
-            cell(&module["name"]),
-            cell(&module["world"]),
-            cell(&module["description"]["version"]),
-            source(module),
-            items(&module["used_by"]).len().to_string(),
-            if number(&module["rows"]) == 0 { "-".into() } else { cell(&module["nanos_per_row"]) },
-            cell(&module["faults"]),
-            format!("{}{shadowed}", status(module)),
+            name,
+            cell(&details.world),
+            details.version(),
+            source(&current),
+            used_by.len().to_string(),
+            cell(&details.nanos_per_row()),
+            details.faults(),
+            format!("{}{shadowed}", status(&current)),
         ]);
     }
     print(|output| write_table(output, &rows))
 }
 
-fn source(version: &Value) -> String {
-    if version["built_in"] == true {
-        "built-in".into()
-    } else {
-        short_digest(&cell(&version["digest"]))
-    }
+fn source(version: &RunningModule) -> String {
+    if version.built_in { "built-in".into() } else { short_digest(&version.digest) }
 }
 
-fn status(version: &Value) -> &'static str {
-    match (version["error"].is_string(), version["quarantined"] == true) {
-        (true, _) => "does not load",
-        (_, true) => "quarantined",
-        _ => "ok",
+fn status(version: &RunningModule) -> &'static str {
+    match &version.load_state {
+        LoadState::Broken { .. } => "does not load",
+        LoadState::Loaded { report, .. } if report.quarantined => "quarantined",
+        LoadState::Loaded { .. } => "ok",
     }
 }
 
 pub fn inspect(target: &Target, json: bool) -> Result<()> {
-    let route = target.route()?;
-    let module: Value = target.connection.open()?.json(Method::GET, &route, None)?;
-    if json { print_json(&module) } else { print(|output| write_module(output, &module)) }
+    let name = target.name()?;
+    let reply = target.connection.open()?.module(&name)?;
+    if json {
+        return print_json(&reply.as_sent()?);
+    }
+    let module = reply.read()?;
+    print(|output| write_module(output, &module))
 }
 
-fn write_module(output: &mut impl Write, module: &Value) -> io::Result<()> {
-    let (description, candidate) = (&module["description"], &module["candidate"]);
-    let uses: Vec<_> = items(&module["used_by"]).iter().map(cell).collect();
-    let keys = description["params_schema"]["properties"].as_object().into_iter().flatten();
-    let keys: Vec<_> = keys.map(|(key, _)| key.as_str()).collect();
+fn write_module(output: &mut impl Write, module: &ModuleInspection) -> io::Result<()> {
+    let ModuleInspection { name, used_by, current, earlier, candidate } = module;
+    let Details { world, description, .. } = Details::of(current);
+    let keys =
+        description.and_then(|description| description.params_schema["properties"].as_object());
+    let keys: Vec<_> = keys.into_iter().flatten().map(|(key, _)| key.as_str()).collect();
     let or_none = |text: String| if text.is_empty() { "none".into() } else { text };
     let mut rows = vec![
-        vec!["Name".into(), cell(&module["name"])],
-        vec!["Kind".into(), cell(&module["world"])],
-        vec!["About".into(), cell(&description["about"])],
+        vec!["Name".into(), name.clone()],
+        vec!["Kind".into(), cell(&world)],
+        vec!["About".into(), cell(&description.map(|description| &description.about))],
         vec!["Parameters".into(), or_none(keys.join(", "))],
-        vec!["Uses".into(), or_none(summarize(&uses))],
+        vec!["Uses".into(), or_none(summarize(used_by))],
     ];
     write_table(output, &rows)?;
 
-    let versions: Vec<_> = [("in use", module), ("shadow", candidate)]
-        .into_iter()
-        .filter(|(_, version)| !version.is_null())
-        .collect();
+    let mut versions = vec![("in use", current)];
+    versions.extend(candidate.as_ref().map(|candidate| ("shadow", candidate)));
     rows = ["", "Version", "Deployed", "Status", "Cost", "Work", "Faults", "Limits", ""]
         .map(|title| vec![title.into()])
         .into();
@@ -108,85 +127,83 @@ fn write_module(output: &mut impl Write, module: &Value) -> io::Result<()> {
     writeln!(output)?;
     write_table(output, &rows)?;
     for (role, version) in versions {
-        for (key, title) in [("error", "Why it does not load"), ("last_fault", "Last fault")] {
-            if let Some(text) = version[key].as_str() {
-                write_lines(output, &format!("\n{title} ({role})\n  {}", indent(text)))?;
-            }
+        let (title, text) = match &version.load_state {
+            LoadState::Broken { error } => ("Why it does not load", Some(error)),
+            LoadState::Loaded { report, .. } => ("Last fault", report.last_fault.as_ref()),
+        };
+        if let Some(text) = text {
+            write_lines(output, &format!("\n{title} ({role})\n  {}", indent(text)))?;
         }
     }
-    if !candidate["differences"].is_null() {
-        write_differences(output, &candidate["differences"])?;
+    if let Some(differences) = candidate.as_ref().and_then(|one| Details::of(one).differences) {
+        write_differences(output, differences)?;
     }
-    write_earlier(output, items(&module["earlier"]))
+    write_earlier(output, earlier)
 }
 
-fn describe(version: &Value) -> [String; 8] {
-    let (limits, rows) = (&version["limits"], number(&version["rows"]));
-    let size = |key| format_size(number(&limits[key]));
-    let time = format_duration(Duration::from_millis(number(&limits["time_ms"])));
+fn describe(version: &RunningModule) -> [String; 8] {
+    let (details, limits) = (Details::of(version), &version.limits);
+    let (rows, calls) = details.report.map_or((0, 0), |report| (report.rows, report.batches));
+    let time = format_duration(Duration::from_millis(limits.time_ms));
+    let [memory, output] = [limits.memory_bytes, limits.output_bytes].map(format_size);
     [
-        format!("{} ({})", cell(&version["description"]["version"]), source(version)),
-        cell(&version["deployed"]),
+        format!("{} ({})", details.version(), source(version)),
+        cell(&version.deployed),
         status(version).into(),
-        if rows == 0 { "-".into() } else { format!("{} ns a row", version["nanos_per_row"]) },
-        format!("{} in {}", count(rows, "row"), count(number(&version["batches"]), "call")),
-        cell(&version["faults"]),
-        format!("memory {}, time {time},", size("memory_bytes")),
-        format!("output {}, log-rate {}", size("output_bytes"), limits["log_lines_per_second"]),
+        cell(&details.nanos_per_row().map(|nanos| format!("{nanos} ns a row"))),
+        format!("{} in {}", count(rows, "row"), count(calls, "call")),
+        details.faults(),
+        format!("memory {memory}, time {time},"),
+        format!("output {output}, log-rate {}", limits.log_lines_per_second),
     ]
 }
 
-fn write_differences(output: &mut impl Write, differences: &Value) -> io::Result<()> {
-    let [compared, differing, by_current, by_shadow] =
-        ["compared", "differing", "added_by_current", "added_by_candidate"]
-            .map(|key| number(&differences[key]));
-    writeln!(output, "\nThe shadow differs on {differing} of {}", count(compared, "row"))?;
-    if by_current + by_shadow > 0 {
+fn write_differences(output: &mut impl Write, differences: &Differences) -> io::Result<()> {
+    let Differences { compared, differing, examples, .. } = differences;
+    writeln!(output, "\nThe shadow differs on {differing} of {}", count(*compared, "row"))?;
+    let (by_current, by_shadow) = (differences.added_by_current, differences.added_by_candidate);
+    if by_current > 0 || by_shadow > 0 {
         writeln!(output, "Records from timers: {by_current} in use, {by_shadow} from the shadow")?;
     }
-    for example in items(&differences["examples"]).iter().rev().take(SHOWN_DIFFERENCES) {
-        let [time, monitor, agent, oid, input, current, shadow] =
-            ["time", "monitor", "agent", "oid", "input", "current", "candidate"]
-                .map(|key| crate::terminal::printable(cell(&example[key]).trim_end_matches('\n')));
-        writeln!(output, "  {time} {monitor} {agent} {oid}: {input}")?;
+    for example in examples.iter().rev().take(SHOWN_DIFFERENCES) {
+        let Difference { time, monitor, agent, oid, input, current, candidate, .. } = example;
+        let [monitor, agent, oid, input, current, shadow] =
+            [monitor, agent, oid, input, current, candidate]
+                .map(|text| printable(text.trim_end_matches('\n')));
+        writeln!(output, "  {} {monitor} {agent} {oid}: {input}", format_rfc3339_micros(*time))?;
         writeln!(output, "    in use: {current}\n    shadow: {shadow}")?;
     }
     Ok(())
 }
 
-fn write_earlier(output: &mut impl Write, earlier: &[Value]) -> io::Result<()> {
+fn write_earlier(output: &mut impl Write, earlier: &[ModuleVersion]) -> io::Result<()> {
     if earlier.is_empty() {
         return Ok(());
     }
     writeln!(output, "\nEarlier versions, the latest first")?;
-    let row = |one: &Value| {
-        vec![String::new(), cell(&one["version"]), source(one), cell(&one["deployed"])]
+    let row = |one: &ModuleVersion| {
+        vec![String::new(), one.version.clone(), short_digest(&one.digest), one.deployed.clone()]
     };
     write_table(output, &Vec::from_iter(earlier.iter().map(row)))
 }
 
 pub fn logs(target: &Target, shadow: bool, json: bool) -> Result<()> {
-    let route = format!("{}/logs?shadow={shadow}", target.route()?);
-    let reply: Value = target.connection.open()?.json(Method::GET, &route, None)?;
+    let name = target.name()?;
+    let reply = target.connection.open()?.module_log(&name, shadow)?;
     if json {
-        return print_json(&reply["items"]);
+        return print_json(&reply.items_as_sent()?);
     }
-    let lines = items(&reply["items"]);
+    let lines = reply.read()?.items;
     if lines.is_empty() {
         note("this version has logged nothing since the host loaded it");
     }
     print(|output| {
-        lines.iter().try_for_each(|line| {
-            if let skipped @ 1.. = number(&line["skipped"]) {
-                writeln!(output, "({} left out, over the log rate)", count(skipped, "line"))?;
+        lines.iter().try_for_each(|LogLine { time, level, message, skipped, .. }| {
+            if *skipped > 0 {
+                writeln!(output, "({} left out, over the log rate)", count(*skipped, "line"))?;
             }
-            let [time, level, message] = ["time", "level", "message"].map(|key| cell(&line[key]));
-            write_lines(output, &format!("{time} {level:5} {}", indent(&message)))
+            let time = format_rfc3339_micros(*time);
+            write_lines(output, &format!("{time} {level:5} {}", indent(message)))
         })
     })
-}
-
-/// So that a module's further lines cannot pass for lines of ours.
-pub fn indent(text: &str) -> String {
-    text.trim_end().replace('\n', "\n  ")
 }

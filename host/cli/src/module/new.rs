@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::say;
+use super::text::say;
 
 type Files = &'static [(&'static str, &'static str)];
 

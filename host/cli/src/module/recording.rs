@@ -14,7 +14,7 @@ use trapline_model::{Batch, Oid, Value};
 const START: Micros = 1_767_225_600 * SECOND;
 
 pub fn read_text(path: &Path) -> Result<String> {
-    decode(&super::read_file(path)?).with_context(|| path.display().to_string())
+    decode(&super::component::read_file(path)?).with_context(|| path.display().to_string())
 }
 
 pub fn decode(bytes: &[u8]) -> Result<String> {

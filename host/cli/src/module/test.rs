@@ -9,9 +9,10 @@ use serde_json::Value;
 use trapline_sandbox::{Limits, Module, Sandbox, World};
 
 use super::build::Project;
-use super::inspect::indent;
-use super::rehearse::{self, Outcome};
-use super::{Component, count, difference, read_file, recording, say, write_lines};
+use super::component::{Component, read_file};
+use super::replay::{self, Outcome};
+use super::text::{count, indent, say, write_lines};
+use super::{difference, recording};
 use crate::terminal::list_faults;
 
 #[derive(clap::Args)]
@@ -69,9 +70,9 @@ pub fn run(Args { mut files, params, write, name }: Args) -> Result<()> {
     check_params(&module, &params)?;
     let (outcome, usual) = match module.world() {
         World::Filter => {
-            (rehearse::filter(&sandbox, &name, &module, params, &recorded), "expected.jsonl")
+            (replay::filter(&sandbox, &name, &module, params, &recorded), "expected.jsonl")
         }
-        World::Formatter => (rehearse::formatter(&module, &params, &recorded), "expected.txt"),
+        World::Formatter => (replay::formatter(&module, &params, &recorded), "expected.txt"),
     };
     print_log(&module);
     let outcome = outcome.with_context(|| input.display().to_string())?;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
+use super::client::{Etcd, USUAL_TIMEOUTS};
 use super::messages::{Granted, Number};
-use super::rpc::{Patience, Rpc};
-use super::{Etcd, USUAL};
+use super::rpc::{Rpc, Timeouts};
 use crate::Error;
 
 const RENEWALS_A_LEASE: u32 = 5;
@@ -25,7 +25,7 @@ pub enum Renewal {
 pub struct Lease {
     pub id: i64,
     renewing: JoinHandle<()>,
-    patience: Patience,
+    timeouts: Timeouts,
     rpc: Arc<Rpc>,
     handle: Handle,
 }
@@ -39,10 +39,11 @@ impl Etcd {
         let seconds = Number { value: length.as_secs().cast_signed() };
         let asked = Renewal::Asked(Instant::now(), SystemTime::now());
         let Granted { id, .. } =
-            self.handle.block_on(self.rpc.call("Lease/LeaseGrant", seconds, USUAL))?;
+            self.handle.block_on(self.rpc.call("Lease/LeaseGrant", seconds, USUAL_TIMEOUTS))?;
         tell(asked);
         let (rpc, period) = (self.rpc.clone(), length / RENEWALS_A_LEASE);
-        let patience = Patience { attempt: period.min(USUAL.attempt), total: Duration::ZERO };
+        let timeouts =
+            Timeouts { attempt: period.min(USUAL_TIMEOUTS.attempt), total: Duration::ZERO };
         let renewing = self.handle.spawn(async move {
             let mut pause = period;
             loop {
@@ -50,7 +51,7 @@ impl Etcd {
                 let asked = Renewal::Asked(Instant::now(), SystemTime::now());
                 let renewal;
                 (renewal, pause) =
-                    match rpc.call("Lease/LeaseKeepAlive", Number { value: id }, patience).await {
+                    match rpc.call("Lease/LeaseKeepAlive", Number { value: id }, timeouts).await {
                         Ok(Granted { seconds: 1.., .. }) => (asked, period),
                         Ok(_) => return tell(Renewal::Expired),
                         Err(_) => (Renewal::Failed, AFTER_A_FAILURE),
@@ -58,7 +59,7 @@ impl Etcd {
                 tell(renewal);
             }
         });
-        Ok(Lease { id, renewing, patience, rpc: self.rpc.clone(), handle: self.handle.clone() })
+        Ok(Lease { id, renewing, timeouts, rpc: self.rpc.clone(), handle: self.handle.clone() })
     }
 }
 
@@ -70,7 +71,7 @@ impl Drop for Lease {
             let _ = (&mut self.renewing).await;
             // If this fails, it expires.
             let _: Result<(), _> =
-                self.rpc.call("Lease/LeaseRevoke", Number { value: self.id }, self.patience).await;
+                self.rpc.call("Lease/LeaseRevoke", Number { value: self.id }, self.timeouts).await;
         });
     }
 }

@@ -18,12 +18,12 @@ use crate::{Error, EtcdSettings};
 
 /// etcd cuts off those who ping more often than every five seconds.
 const PING: Duration = Duration::from_secs(10);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(100);
 const MAX_REPLY_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     pub attempt: Duration,
     /// No attempt begins after this, once each member has had one.
     pub total: Duration,
@@ -55,7 +55,7 @@ fn endpoint(url: &str, settings: &EtcdSettings) -> Result<Endpoint, String> {
     };
     let endpoint = Endpoint::from_shared(url.clone()).map_err(|_| advice())?;
     let endpoint = endpoint
-        .connect_timeout(CONNECT_PATIENCE)
+        .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING)
         .keep_alive_timeout(PING);
     match (endpoint.uri().scheme_str(), endpoint.uri().port()) {
@@ -123,16 +123,16 @@ impl Rpc {
         let _ = self.current.subscribe().changed().await;
     }
 
-    pub async fn call<Q, A>(&self, method: &str, request: Q, patience: Patience) -> Result<A, Error>
+    pub async fn call<Q, A>(&self, method: &str, request: Q, timeouts: Timeouts) -> Result<A, Error>
     where
         Q: Message + Clone + 'static,
         A: Message + Default + 'static,
     {
-        let (deadline, mut attempts) = (Instant::now() + patience.total, 0);
+        let (deadline, mut attempts) = (Instant::now() + timeouts.total, 0);
         loop {
             let member = *self.current.borrow();
             let cause = match timeout(
-                patience.attempt,
+                timeouts.attempt,
                 self.call_logged_in(member, method, &request),
             )
             .await

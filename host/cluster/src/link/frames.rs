@@ -6,14 +6,14 @@ use std::net::{IpAddr, SocketAddr};
 use bytes::Bytes;
 use prost::Message;
 use trapline_engine::{Arrival, Traps};
-use trapline_model::Duty;
+use trapline_model::AckToken;
 use trapline_model::time::Micros;
 use trapline_snmp::Notification;
 
 const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Message)]
-pub struct Shipment {
+pub struct TrapBatch {
     #[prost(string, tag = "1")]
     pub node: String,
     /// By the receiver's clock. After it the sender may have handled the traps itself, so a
@@ -25,12 +25,12 @@ pub struct Shipment {
 }
 
 #[derive(Message)]
-pub struct Receipt {
+pub struct BatchAck {
     #[prost(bool, tag = "1")]
     pub taken: bool,
     #[prost(int64, tag = "2")]
     pub clock: Micros,
-    /// Informs, of this or earlier shipments, that are now delivered or on disk.
+    /// Informs, of this or earlier batches, that are now delivered or on disk.
     #[prost(uint64, repeated, tag = "3")]
     pub safe: Vec<u64>,
     /// Informs that were dropped.
@@ -88,7 +88,7 @@ impl Trap {
             oid: Bytes::copy_from_slice(&trap.oid),
             uptime: trap.uptime,
             agent_address: trap.agent_address.map(octets).unwrap_or_default(),
-            varbinds: Bytes::copy_from_slice(trap.varbind_bytes),
+            varbinds: Bytes::copy_from_slice(&trap.varbind_bytes),
             inform,
         }
     }
@@ -97,7 +97,7 @@ impl Trap {
     pub fn unpack(
         self,
         (now, via): (Micros, u64),
-        duty: impl FnOnce(u64) -> Duty,
+        ack: impl FnOnce(u64) -> AckToken,
         into: &mut Traps,
     ) {
         let source =
@@ -107,9 +107,9 @@ impl Trap {
             oid: self.oid[..].into(),
             uptime: self.uptime,
             agent_address: address(&self.agent_address),
-            varbind_bytes: &self.varbinds,
+            varbind_bytes: self.varbinds[..].into(),
         };
-        into.push(Arrival { time, source, agent, via, duty: self.inform.map(duty) }, &trap);
+        into.push(Arrival { time, source, agent, via, ack: self.inform.map(ack) }, &trap);
     }
 }
 

@@ -4,6 +4,7 @@
 //! with all that has gathered since the last. What the owner does not take is handled here.
 
 mod frames;
+mod local_end;
 mod receiver;
 mod sender;
 mod tls;
@@ -12,29 +13,19 @@ use std::collections::BTreeMap;
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use trapline_engine::{Engine, Peer};
 use trapline_model::ledger::Stage;
 
+use self::local_end::LocalEnd;
 use self::sender::Link;
 use self::tls::Tls;
 use crate::Error;
 
 pub struct Links {
-    station: Arc<Station>,
+    local: Arc<LocalEnd>,
     /// By the node's name.
     links: Mutex<BTreeMap<String, Arc<Link>>>,
-}
-
-/// This node's end of all links.
-struct Station {
-    name: String,
-    tls: Tls,
-    engine: Arc<Engine>,
-    /// Held while traps from others are given to the engine.
-    is_open: RwLock<bool>,
-    /// Those that were handled here after all count as filtered.
-    books: Mutex<Stage>,
 }
 
 impl Links {
@@ -44,11 +35,11 @@ impl Links {
         seed: &[u8],
         engine: Arc<Engine>,
     ) -> Result<Self, Error> {
-        let (tls, books) = (Tls::new(seed)?, Mutex::new(Stage::new("forwarding", "")));
-        let station =
-            Arc::new(Station { name: name.into(), tls, engine, is_open: true.into(), books });
-        receiver::start(listener, station.clone())?;
-        Ok(Self { station, links: Mutex::default() })
+        let (tls, counters) = (Tls::new(seed)?, Mutex::new(Stage::new("forwarding", "")));
+        let local =
+            Arc::new(LocalEnd { name: name.into(), tls, engine, is_open: true.into(), counters });
+        receiver::start(listener, local.clone())?;
+        Ok(Self { local, links: Mutex::default() })
     }
 
     /// Opens a link to each of these names and addresses, and ends any other.
@@ -61,7 +52,7 @@ impl Links {
         for (name, address) in peers {
             let same = old.get(name).is_some_and(|link| link.address == address);
             match if same { old.remove(name).map(Ok) } else { None }
-                .unwrap_or_else(|| Link::open(name, address, &self.station))
+                .unwrap_or_else(|| Link::open(name, address, &self.local))
             {
                 Ok(link) => {
                     kept.insert(name, link.clone() as Arc<dyn Peer>);
@@ -78,16 +69,16 @@ impl Links {
         self.links.lock().get(name)?.error()
     }
 
-    pub fn books(&self) -> Stage {
-        self.station.books.lock().clone()
+    pub fn counters(&self) -> Stage {
+        self.local.counters.lock().clone()
     }
 
     /// Returns once no trap is on its way, in either direction.
     pub fn close(&self) {
         self.keep(std::iter::empty());
-        *self.station.is_open.write() = false;
+        *self.local.is_open.write() = false;
         // Each link is rid of its traps within its time limits.
-        while self.books().queued > 0 {
+        while self.counters().queued > 0 {
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
     }

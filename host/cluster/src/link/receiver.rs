@@ -10,25 +10,25 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustls::StreamOwned;
 use trapline_engine::{Traps, stable_hash};
-use trapline_model::Duty;
+use trapline_model::AckToken;
 
-use super::Station;
-use super::frames::{self, Receipt, Shipment};
+use super::frames::{self, BatchAck, TrapBatch};
+use super::local_end::LocalEnd;
 
 /// A node sends something every second.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// Connections that have yet to show the key. One more cuts off the oldest, so those who only
 /// hold a connection open cannot keep a node out.
-const MAX_STRANGERS: usize = 64;
+const MAX_UNAUTHENTICATED: usize = 64;
 
-type Strangers = Arc<Mutex<BTreeMap<u64, TcpStream>>>;
+type Unauthenticated = Arc<Mutex<BTreeMap<u64, TcpStream>>>;
 
-pub fn start(listener: TcpListener, station: Arc<Station>) -> io::Result<()> {
+pub fn start(listener: TcpListener, local: Arc<LocalEnd>) -> io::Result<()> {
     let accept = move || {
-        let strangers = Strangers::default();
+        let unauthenticated = Unauthenticated::default();
         for (socket, number) in listener.incoming().zip(0..) {
             // As when no file descriptor is left.
-            if socket.and_then(|socket| admit(socket, number, &strangers, &station)).is_err() {
+            if socket.and_then(|socket| admit(socket, number, &unauthenticated, &local)).is_err() {
                 thread::sleep(Duration::from_millis(100));
             }
         }
@@ -39,52 +39,52 @@ pub fn start(listener: TcpListener, station: Arc<Station>) -> io::Result<()> {
 fn admit(
     socket: TcpStream,
     number: u64,
-    strangers: &Strangers,
-    station: &Arc<Station>,
+    unauthenticated: &Unauthenticated,
+    local: &Arc<LocalEnd>,
 ) -> io::Result<()> {
-    let mut waiting = strangers.lock();
+    let mut waiting = unauthenticated.lock();
     waiting.insert(number, socket.try_clone()?);
     if let Some((_, oldest)) =
-        (waiting.len() > MAX_STRANGERS).then(|| waiting.pop_first()).flatten()
+        (waiting.len() > MAX_UNAUTHENTICATED).then(|| waiting.pop_first()).flatten()
     {
         let _ = oldest.shutdown(Shutdown::Both);
     }
-    let (strangers, station) = (strangers.clone(), station.clone());
+    let (unauthenticated, local) = (unauthenticated.clone(), local.clone());
     let serve = move || {
-        let forget = || drop(strangers.lock().remove(&number));
+        let forget = || drop(unauthenticated.lock().remove(&number));
         // The other end logs why.
-        let _ = serve(socket, &station, forget);
+        let _ = serve(socket, &local, forget);
         forget();
     };
     thread::Builder::new().name("peer".into()).spawn(serve).map(drop)
 }
 
-fn serve(socket: TcpStream, station: &Station, on_greeting: impl Fn()) -> io::Result<()> {
+fn serve(socket: TcpStream, local: &LocalEnd, on_greeting: impl Fn()) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    socket.set_read_timeout(Some(PATIENCE))?;
-    socket.set_write_timeout(Some(PATIENCE))?;
-    let mut stream = StreamOwned::new(station.tls.server()?, socket);
-    let mut shipment: Shipment = frames::read(&mut stream)?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
+    socket.set_write_timeout(Some(TIMEOUT))?;
+    let mut stream = StreamOwned::new(local.tls.server()?, socket);
+    let mut batch: TrapBatch = frames::read(&mut stream)?;
     on_greeting();
-    let next_receipt = Arc::new(Mutex::new(Receipt::default()));
-    let duty = |number| {
-        let receipt = next_receipt.clone();
-        Duty::new(move |safe| {
-            let Receipt { safe: kept, lost, .. } = &mut *receipt.lock();
+    let next_ack = Arc::new(Mutex::new(BatchAck::default()));
+    let ack = |number| {
+        let next = next_ack.clone();
+        AckToken::new(move |safe| {
+            let BatchAck { safe: kept, lost, .. } = &mut *next.lock();
             if safe { kept } else { lost }.push(number);
         })
     };
     loop {
-        let (is_open, clock) = (station.is_open.read(), station.engine.now());
-        let taken = *is_open && clock <= shipment.good_until;
+        let (is_open, clock) = (local.is_open.read(), local.engine.now());
+        let taken = *is_open && clock <= batch.good_until;
         if taken {
-            let (via, mut traps) = (stable_hash(shipment.node.as_bytes()), Traps::default());
-            shipment.traps.into_iter().for_each(|trap| trap.unpack((clock, via), duty, &mut traps));
-            station.engine.take_traps(traps);
+            let (via, mut traps) = (stable_hash(batch.node.as_bytes()), Traps::default());
+            batch.traps.into_iter().for_each(|trap| trap.unpack((clock, via), ack, &mut traps));
+            local.engine.take_traps(traps);
         }
         drop(is_open);
-        let settled = std::mem::take(&mut *next_receipt.lock());
-        frames::write(&mut stream, &Receipt { taken, clock, ..settled })?;
-        shipment = frames::read(&mut stream)?;
+        let settled = std::mem::take(&mut *next_ack.lock());
+        frames::write(&mut stream, &BatchAck { taken, clock, ..settled })?;
+        batch = frames::read(&mut stream)?;
     }
 }

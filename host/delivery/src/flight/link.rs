@@ -9,18 +9,19 @@ use trapline_model::time::Micros;
 use trapline_stream::{Ack, Encoder};
 
 use super::{BATCH_ROWS, LINGER, wire_bytes};
-use crate::courier::{Attempt, Carrier, Written};
-use crate::outlet::now;
-use crate::queue::{Queued, Unwritten};
+use crate::clock::now;
+use crate::queue::Unwritten;
+use crate::queued::Queued;
 use crate::sinks::Failure;
+use crate::transmitter::{Attempt, Transmitter, Written};
 
 /// Messages for the subscriber, or why it gets no more.
 pub type Outbound = Result<Vec<FlightData>, Status>;
 
-/// The courier's end.
+/// The sender's end.
 pub struct Link {
     encoder: Encoder,
-    /// Weak, so that the response ends with the [`Session`], whatever the courier is doing.
+    /// Weak, so that the response ends with the [`Session`], whatever the sender is doing.
     outbound: mpsc::WeakSender<Outbound>,
     acks: Receiver<Ack>,
 }
@@ -123,7 +124,7 @@ impl Link {
     }
 }
 
-impl Carrier for Link {
+impl Transmitter for Link {
     fn rows_at_once(&self, most: usize) -> usize {
         most.min(BATCH_ROWS)
     }
@@ -132,7 +133,7 @@ impl Carrier for Link {
         LINGER
     }
 
-    fn carry(&mut self, Attempt { batches, backlog, .. }: Attempt<'_>) -> Written {
+    fn transmit(&mut self, Attempt { batches, backlog, .. }: Attempt<'_>) -> Written {
         let mut written = Written::default();
         written.failure = self.exchange(batches, backlog, &mut written).err();
         written

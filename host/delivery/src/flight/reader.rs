@@ -10,7 +10,7 @@ use trapline_model::time::duration;
 use trapline_stream::Encoder;
 
 use super::{BATCH_ROWS, LINGER, Stream, wire_bytes};
-use crate::courier::MOST_IN_FLIGHT;
+use crate::sender::MOST_IN_FLIGHT;
 
 pub struct Reader {
     stream: Arc<Stream>,

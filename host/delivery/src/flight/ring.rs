@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use trapline_model::ledger::Stage;
 
-use crate::queue::Queued;
+use crate::queued::Queued;
 
 pub struct Ring {
     /// Their ids follow one another.
@@ -17,7 +17,7 @@ pub struct Ring {
     readers: BTreeMap<u64, Reader>,
     next_reader: u64,
     /// It counts a record once for each reader.
-    books: Stage,
+    counters: Stage,
 }
 
 struct Reader {
@@ -40,9 +40,9 @@ fn end(batch: &Queued) -> u64 {
 
 impl Ring {
     pub fn new(name: &str) -> Self {
-        let (batches, readers, books) =
+        let (batches, readers, counters) =
             (VecDeque::new(), BTreeMap::new(), Stage::new("readers", name));
-        Self { batches, bytes: 0, limit: u64::MAX, readers, next_reader: 0, books }
+        Self { batches, bytes: 0, limit: u64::MAX, readers, next_reader: 0, counters }
     }
 
     pub fn set_limit(&mut self, bytes: u64) {
@@ -54,8 +54,8 @@ impl Ring {
         self.readers.len()
     }
 
-    pub fn books(&self) -> &Stage {
-        &self.books
+    pub fn counters(&self) -> &Stage {
+        &self.counters
     }
 
     /// `position` is the id that the next record will have. Gives the reader's number.
@@ -68,16 +68,16 @@ impl Ring {
     pub fn leave(&mut self, reader: u64) {
         let unread = self.waiting(reader);
         self.readers.remove(&reader);
-        self.books.queued -= unread;
-        self.books.filtered += unread;
+        self.counters.queued -= unread;
+        self.counters.filtered += unread;
         self.trim();
     }
 
     pub fn push(&mut self, batch: Queued) {
         let copies = (batch.records.len() * self.readers.len()) as u64;
         if copies > 0 {
-            self.books.came_in += copies;
-            self.books.queued += copies;
+            self.counters.came_in += copies;
+            self.counters.queued += copies;
             self.bytes += batch.records.size() as u64;
             self.batches.push_back(batch);
             self.fit();
@@ -103,16 +103,16 @@ impl Ring {
         }
         reader.position += count as u64;
         let missed = std::mem::take(&mut reader.missed);
-        self.books.queued -= count as u64;
-        self.books.went_on += count as u64;
+        self.counters.queued -= count as u64;
+        self.counters.went_on += count as u64;
         self.trim();
         Taken { batches, missed, backlog: self.waiting(number) }
     }
 
     /// So many of the records that were taken are not in their reader's selection.
     pub fn count_unselected(&mut self, records: u64) {
-        self.books.went_on -= records;
-        self.books.filtered += records;
+        self.counters.went_on -= records;
+        self.counters.filtered += records;
     }
 
     fn pop(&mut self) -> Option<Queued> {
@@ -133,8 +133,8 @@ impl Ring {
             for reader in self.readers.values_mut().filter(|reader| reader.position < end(&oldest))
             {
                 (reader.position, reader.missed) = (end(&oldest), reader.missed + records);
-                self.books.queued -= records;
-                self.books.dropped.add("reader-too-slow", records);
+                self.counters.queued -= records;
+                self.counters.dropped.add("reader-too-slow", records);
             }
         }
     }
@@ -162,15 +162,15 @@ mod tests {
             ring.push(Queued { records: records.clone(), number: 0, id_prefix: 0, first_id });
             let taken = ring.take(quick, 100, usize::MAX);
             assert_eq!((firsts(&taken), taken.missed), (vec![first_id], 0));
-            assert!(Arc::strong_count(&records) <= 5 && ring.books().balances());
+            assert!(Arc::strong_count(&records) <= 5 && ring.counters().balances());
         }
         ring.leave(gone);
         let taken = ring.take(stalled, 15, usize::MAX);
         assert_eq!((firsts(&taken), taken.missed, taken.backlog), (vec![71, 81], 70, 10));
         ring.leave(stalled);
-        let books = ring.books();
+        let counters = ring.counters();
         assert_eq!(
-            (books.went_on, books.filtered, books.dropped.total(), books.queued),
+            (counters.went_on, counters.filtered, counters.dropped.total(), counters.queued),
             (120, 40, 140, 0)
         );
         assert_eq!(ring.bytes, 0);

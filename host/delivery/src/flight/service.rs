@@ -18,14 +18,14 @@ use tokio::net::TcpListener;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Response, Status, Streaming};
-use trapline_model::config::Quoted;
+use trapline_config::Quoted;
 use trapline_stream::{Encoder, Selection, Subscription};
 
 use super::Stream;
 use super::link::{self, Outbound};
 use super::reader::Reader;
 use crate::connections::{self, Connection};
-use crate::route::{Route, outlet_name};
+use crate::route::{Route, queue_name};
 use crate::{Delivery, Tls};
 
 /// For a first message, between pings, and for the answer to one.
@@ -217,7 +217,7 @@ impl FlightService for Service {
         let permit = permit_of(&request);
         if !permit.may_subscribe {
             return Err(Status::permission_denied(
-                "a subscriber takes records out of its queue, so it needs an admin token",
+                "a subscriber takes records out of its queue, so it needs a token with the role `stream`",
             ));
         }
         let mut inbound = request.into_inner();
@@ -229,17 +229,17 @@ impl FlightService for Service {
             subscribe(ticket_of(&descriptor))?;
         let (link, session, response) = link::open(encoder);
         let ended = self.find(&stream, |route, stream| {
-            let outlet = match &subscriber {
-                Some(name) => route.outlets.iter().find(|outlet| outlet.name == outlet_name(&route.name, name)),
-                None => route.outlets.first(),
+            let output_queue = match &subscriber {
+                Some(name) => route.queues.iter().find(|output_queue| output_queue.name == queue_name(&route.name, name)),
+                None => route.queues.first(),
             };
-            let outlet = outlet.ok_or_else(|| {
+            let output_queue = output_queue.ok_or_else(|| {
                 Status::not_found(format!("the output {} has no such subscriber; add its name to `subscribers`", route.name))
             })?;
-            let ended = stream.connect(&outlet.name, client).ok_or_else(|| {
+            let ended = stream.connect(&output_queue.name, client).ok_or_else(|| {
                 Status::already_exists("another client is connected as this subscriber; to have both, give the output `subscribers = [\"default\", \"second\"]`, and connect as \"second\"")
             })?;
-            outlet.set_carrier(Some(Box::new(link)));
+            output_queue.set_transmitter(Some(Box::new(link)));
             Ok(ended)
         })?;
         tokio::spawn(session.run(inbound, ended));

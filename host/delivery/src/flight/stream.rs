@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tonic::Status;
 use trapline_model::time::Micros;
-use trapline_model::{Batch, Duty};
+use trapline_model::{AckToken, Batch};
 
 use super::ring::Ring;
-use crate::outlet::Outlet;
-use crate::queue::{Queued, new_id_prefix};
+use crate::output_queue::OutputQueue;
+use crate::queue::new_id_prefix;
+use crate::queued::Queued;
 
 /// Each takes a few megabytes while it is served.
 const MAX_READERS: usize = 256;
@@ -20,7 +21,7 @@ pub struct Stream {
     pub state: Mutex<State>,
     /// For readers that wait.
     pub changed: Notify,
-    /// By the name of the subscriber's outlet.
+    /// By the name of the subscriber's queue.
     connections: Mutex<HashMap<String, Connection>>,
 }
 
@@ -51,15 +52,15 @@ impl Stream {
         &self,
         time: Micros,
         records: &Arc<Batch>,
-        duties: &[Duty],
-        outlets: &[Arc<Outlet>],
+        acks: &[AckToken],
+        queues: &[Arc<OutputQueue>],
     ) {
         let mut state = self.state.lock();
         let (id_prefix, first_id) = (state.id_prefix, state.next_id);
         state.next_id += records.len() as u64;
-        for outlet in outlets {
-            outlet.state.lock().queue.set_next_id(id_prefix, first_id);
-            outlet.push(time, records.clone(), duties);
+        for output_queue in queues {
+            output_queue.state.lock().queue.set_next_id(id_prefix, first_id);
+            output_queue.push(time, records.clone(), acks);
         }
         state.ring.push(Queued { records: records.clone(), number: 0, id_prefix, first_id });
         drop(state);
@@ -81,30 +82,30 @@ impl Stream {
     /// Gives what tells the new connection to end. None if another client is connected.
     pub fn connect(
         &self,
-        outlet: &str,
+        output_queue: &str,
         client: Option<String>,
     ) -> Option<oneshot::Receiver<Status>> {
         let mut connections = self.connections.lock();
         let is_another = |present: &Connection| client.is_none() || present.client != client;
         if connections
-            .get(outlet)
+            .get(output_queue)
             .is_some_and(|present| !present.end.is_closed() && is_another(present))
         {
             return None;
         }
         let (end, ended) = oneshot::channel();
-        if let Some(earlier) = connections.insert(outlet.into(), Connection { client, end }) {
+        if let Some(earlier) = connections.insert(output_queue.into(), Connection { client, end }) {
             let _ = earlier.end.send(Status::aborted("the same client has connected again"));
         }
         Some(ended)
     }
 
-    pub fn is_connected(&self, outlet: &str) -> bool {
-        self.connections.lock().get(outlet).is_some_and(|present| !present.end.is_closed())
+    pub fn is_connected(&self, output_queue: &str) -> bool {
+        self.connections.lock().get(output_queue).is_some_and(|present| !present.end.is_closed())
     }
 
-    pub fn disconnect(&self, outlet: &str) {
-        self.connections.lock().remove(outlet);
+    pub fn disconnect(&self, output_queue: &str) {
+        self.connections.lock().remove(output_queue);
     }
 
     /// Readers get what is in the ring first.

@@ -1,31 +1,36 @@
 //! One output's backlog, with no I/O: what is sent next, what is packed and stored, and what goes
 //! when there is no room.
 //!
-//! Each priority has a *lane* of parcels, oldest first. Parcels are packed and stored in that
-//! order, so a lane begins with those on disk and ends with the plain ones. A parcel that is in
+//! Each priority has a *lane* of chunks, oldest first. Chunks are packed and stored in that
+//! order, so a lane begins with those on disk and ends with the plain ones. A chunk that is in
 //! flight is never dropped, so each record is counted as delivered or as dropped, never both.
 
-mod keeping;
-mod parcel;
+mod chunk;
+mod recovering;
 mod sending;
+mod spooling;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use trapline_model::ledger::Stage;
 use trapline_model::time::Micros;
-use trapline_model::{Alert, Batch, Duty};
+use trapline_model::{AckToken, Alert, Batch};
 
-use self::parcel::Parcel;
-pub use self::parcel::{Form, Queued};
+use self::chunk::Chunk;
+pub use self::chunk::Form;
 pub use self::sending::{Next, Unwritten};
-use crate::spool::{Chore, Found};
+use crate::queued::Queued;
+use crate::spool::SpoolUpdate;
 
 const LANES: usize = Alert::PRIORITY as usize + 1;
-/// Each parcel on disk takes about 110 bytes of memory.
-pub const MAX_PARCELS: usize = 500_000;
+/// Each chunk on disk takes about 110 bytes of memory.
+pub const MAX_CHUNKS: usize = 500_000;
+/// In memory, the number of the first batch that was ever pushed. Those that were taken over from
+/// another spool get lower ones, and so go first.
+const FIRST_NUMBER: u64 = 1 << 62;
 
-/// Names a parcel, which may be gone by the time that it is used.
+/// Names a chunk, which may be gone by the time that it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub lane: usize,
@@ -33,22 +38,26 @@ pub struct Ticket {
 }
 
 pub struct Queue {
-    lanes: [VecDeque<Parcel>; LANES],
+    lanes: [VecDeque<Chunk>; LANES],
     /// In the order in which their batches were taken.
     in_flight: VecDeque<Ticket>,
     /// For each lane, the lowest key that may have a batch to take.
     cursors: [u64; LANES],
     /// Batches from this number on are live; those before it are the backlog.
     live_from: u64,
+    /// No batch has a lower number.
+    lowest_number: u64,
     next_number: u64,
+    /// Batches before this one are dropped as soon as they are not in flight.
+    discarded_until: Option<u64>,
     id_prefix: u64,
     next_id: u64,
     plain_bytes: u64,
     packed_bytes: u64,
     memory_limit: u64,
     /// For the spool to carry out.
-    pub chores: Vec<Chore>,
-    books: Stage,
+    pub spool_updates: Vec<SpoolUpdate>,
+    counters: Stage,
     /// By priority and reason.
     drops: BTreeMap<(u8, &'static str), u64>,
 }
@@ -64,47 +73,19 @@ impl Queue {
             lanes: Default::default(),
             in_flight: VecDeque::new(),
             cursors: [0; LANES],
-            live_from: 0,
-            next_number: 0,
+            live_from: FIRST_NUMBER,
+            lowest_number: FIRST_NUMBER,
+            next_number: FIRST_NUMBER,
+            discarded_until: None,
             id_prefix: new_id_prefix(),
             next_id: 1,
             plain_bytes: 0,
             packed_bytes: 0,
             memory_limit: u64::MAX,
-            chores: Vec::new(),
-            books: Stage::new("output", name),
+            spool_updates: Vec::new(),
+            counters: Stage::new("output", name),
             drops: BTreeMap::new(),
         }
-    }
-
-    /// Takes over what an earlier run left in the spool. Call it before the first push.
-    pub fn recover(&mut self, mut found: Vec<Found>) {
-        found.sort_by_key(|frame| frame.key);
-        for Found { place, key, since, records, done } in found {
-            let lane = &mut self.lanes[usize::from(place.lane).min(LANES - 1)];
-            // Written again after a sync that failed.
-            if lane.back().is_some_and(|last| last.key == key) {
-                self.chores.push(Chore::Discard(place));
-                continue;
-            }
-            let (batches, duties) = Default::default();
-            let parcel = Parcel {
-                key,
-                since,
-                records,
-                done,
-                taken: done.batches,
-                batches,
-                form: Form::Stored(place),
-                duties,
-            };
-            self.books.came_in += parcel.left();
-            self.books.queued += parcel.left();
-            lane.push_back(parcel);
-            // Above every batch in that parcel.
-            self.next_number = key.saturating_add(1 << 32).min(u64::MAX / 2);
-        }
-        self.fall_behind();
     }
 
     /// For a queue that shares its ids with others.
@@ -112,7 +93,7 @@ impl Queue {
         (self.id_prefix, self.next_id) = (prefix, id);
     }
 
-    pub fn push(&mut self, now: Micros, records: Arc<Batch>, duties: Vec<Duty>) {
+    pub fn push(&mut self, now: Micros, records: Arc<Batch>, acks: Vec<AckToken>) {
         let (lane, count) = (usize::from(records.priority).min(LANES - 1), records.len() as u32);
         let batch = Queued {
             records,
@@ -120,7 +101,7 @@ impl Queue {
             id_prefix: self.id_prefix,
             first_id: self.next_id,
         };
-        let parcel = Parcel {
+        let chunk = Chunk {
             key: batch.number,
             since: now,
             records: count,
@@ -128,14 +109,14 @@ impl Queue {
             taken: 0,
             batches: vec![batch],
             form: Form::Plain,
-            duties,
+            acks,
         };
         self.next_number += 1;
         self.next_id += u64::from(count);
-        self.books.came_in += u64::from(count);
-        self.books.queued += u64::from(count);
-        self.plain_bytes += parcel.weight().0;
-        self.lanes[lane].push_back(parcel);
+        self.counters.came_in += u64::from(count);
+        self.counters.queued += u64::from(count);
+        self.plain_bytes += chunk.weight().0;
+        self.lanes[lane].push_back(chunk);
         self.fit_memory();
     }
 
@@ -149,76 +130,89 @@ impl Queue {
         while self.memory_bytes() > self.memory_limit {
             let victim = (0..LANES).find_map(|lane| {
                 self.unstored(lane)
-                    .find(|parcel| !parcel.is_in_flight())
-                    .map(|parcel| Ticket { lane, key: parcel.key })
+                    .find(|chunk| !chunk.is_in_flight())
+                    .map(|chunk| Ticket { lane, key: chunk.key })
             });
             let Some(victim) = victim else { return };
-            self.drop_parcel(victim, "queue-full");
+            self.drop_chunk(victim, "queue-full");
         }
     }
 
-    fn unstored(&self, lane: usize) -> impl Iterator<Item = &Parcel> {
-        self.lanes[lane].range(self.lanes[lane].partition_point(Parcel::is_stored)..)
+    fn unstored(&self, lane: usize) -> impl Iterator<Item = &Chunk> {
+        self.lanes[lane].range(self.lanes[lane].partition_point(Chunk::is_stored)..)
     }
 
     fn position(&self, Ticket { lane, key }: Ticket) -> Option<usize> {
-        self.lanes[lane].binary_search_by_key(&key, |parcel| parcel.key).ok()
+        self.lanes[lane].binary_search_by_key(&key, |chunk| chunk.key).ok()
     }
 
-    fn get_mut(&mut self, ticket: Ticket) -> Option<&mut Parcel> {
+    fn get_mut(&mut self, ticket: Ticket) -> Option<&mut Chunk> {
         self.position(ticket).map(|at| &mut self.lanes[ticket.lane][at])
     }
 
     fn set_form(&mut self, ticket: Ticket, form: Form) {
-        let Some(parcel) = self.get_mut(ticket) else { return };
-        let before = parcel.weight();
-        parcel.form = form;
-        if !parcel.is_in_flight() {
-            parcel.batches = Vec::new();
+        let Some(chunk) = self.get_mut(ticket) else { return };
+        let before = chunk.weight();
+        chunk.form = form;
+        if !chunk.is_in_flight() {
+            chunk.batches = Vec::new();
         }
-        let after = parcel.weight();
+        let after = chunk.weight();
         self.plain_bytes = self.plain_bytes + after.0 - before.0;
         self.packed_bytes = self.packed_bytes + after.1 - before.1;
     }
 
-    fn remove(&mut self, ticket: Ticket) -> Option<Parcel> {
-        let parcel = self.position(ticket).and_then(|at| self.lanes[ticket.lane].remove(at))?;
-        let (plain, packed) = parcel.weight();
+    fn remove(&mut self, ticket: Ticket) -> Option<Chunk> {
+        let chunk = self.position(ticket).and_then(|at| self.lanes[ticket.lane].remove(at))?;
+        let (plain, packed) = chunk.weight();
         (self.plain_bytes, self.packed_bytes) =
             (self.plain_bytes - plain, self.packed_bytes - packed);
-        if let Form::Stored(place) = parcel.form {
-            self.chores.push(Chore::Discard(place));
+        if let Form::Stored(place) = chunk.form {
+            self.spool_updates.push(SpoolUpdate::Discard(place));
         }
-        Some(parcel)
+        Some(chunk)
     }
 
     /// False if it is in flight, and so stays.
-    pub fn drop_parcel(&mut self, ticket: Ticket, reason: &'static str) -> bool {
-        if self.get_mut(ticket).is_some_and(|parcel| parcel.is_in_flight()) {
+    pub fn drop_chunk(&mut self, ticket: Ticket, reason: &'static str) -> bool {
+        if self.get_mut(ticket).is_some_and(|chunk| chunk.is_in_flight()) {
             return false;
         }
-        if let Some(parcel) = self.remove(ticket) {
-            self.books.queued -= parcel.left();
-            self.count_drop(ticket.lane, reason, parcel.left());
+        if let Some(chunk) = self.remove(ticket) {
+            self.counters.queued -= chunk.left();
+            self.count_drop(ticket.lane, reason, chunk.left());
         }
         true
     }
 
-    /// Records that the spool once had, and of which nothing else is left.
-    pub fn count_lost(&mut self, lane: usize, records: u64) {
-        self.books.came_in += records;
-        self.count_drop(lane, "spool-damaged", records);
+    /// Drops all that is queued, and gives its number. What is in flight goes if its attempt fails.
+    pub fn discard(&mut self) -> u64 {
+        let queued = self.counters.queued;
+        self.discarded_until = Some(self.next_number);
+        self.drop_discarded();
+        queued
+    }
+
+    fn drop_discarded(&mut self) {
+        let Some(end) = self.discarded_until else { return };
+        let tickets = self.lanes.iter().enumerate().flat_map(|(lane, chunks)| {
+            let keys = chunks.iter().map(|chunk| chunk.key).take_while(move |&key| key < end);
+            keys.map(move |key| Ticket { lane, key })
+        });
+        let mut left = Vec::from_iter(tickets);
+        left.retain(|&ticket| !self.drop_chunk(ticket, "discarded"));
+        self.discarded_until.take_if(|_| left.is_empty());
     }
 
     fn count_drop(&mut self, lane: usize, reason: &'static str, records: u64) {
         if records > 0 {
-            self.books.dropped.add(reason, records);
+            self.counters.dropped.add(reason, records);
             *self.drops.entry((lane as u8, reason)).or_default() += records;
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.books.queued == 0
+        self.counters.queued == 0
     }
 
     pub fn memory_bytes(&self) -> u64 {
@@ -229,7 +223,7 @@ impl Queue {
         self.plain_bytes
     }
 
-    pub fn parcels(&self) -> usize {
+    pub fn chunks(&self) -> usize {
         self.lanes.iter().map(VecDeque::len).sum()
     }
 
@@ -239,11 +233,11 @@ impl Queue {
 
     /// Records that would not outlive the process.
     pub fn unstored_records(&self) -> u64 {
-        (0..LANES).flat_map(|lane| self.unstored(lane)).map(Parcel::left).sum()
+        (0..LANES).flat_map(|lane| self.unstored(lane)).map(Chunk::left).sum()
     }
 
-    pub fn books(&self) -> &Stage {
-        &self.books
+    pub fn counters(&self) -> &Stage {
+        &self.counters
     }
 
     pub fn drops(&self) -> impl Iterator<Item = (u8, &'static str, u64)> {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use trapline_model::Duty;
+use trapline_model::AckToken;
 use trapline_model::time::Micros;
 
-use super::{Form, LANES, Queue, Queued, Ticket};
-use crate::spool::Chore;
+use super::{Form, LANES, Queue, Ticket};
+use crate::queued::Queued;
+use crate::spool::SpoolUpdate;
 
 pub enum Next {
     /// It is in flight now.
@@ -22,7 +23,7 @@ pub struct Unwritten {
     /// Left out on purpose.
     pub filtered: u64,
     pub unformattable: u64,
-    /// By the receiver, for good.
+    /// By the consumer.
     pub rejected: u64,
 }
 
@@ -39,90 +40,109 @@ impl Queue {
 
     /// When the oldest of these batches came, if there are any.
     pub fn oldest_of(&self, numbers: &Range<u64>) -> Option<Micros> {
-        self.heads(numbers, [0; LANES]).map(|(_, parcel)| parcel.since).min()
+        self.heads(numbers, [0; LANES]).map(|(_, chunk)| chunk.since).min()
     }
 
     fn heads(
         &self,
         numbers: &Range<u64>,
         cursors: [u64; LANES],
-    ) -> impl Iterator<Item = (usize, &super::Parcel)> {
-        self.lanes.iter().enumerate().filter_map(move |(lane, parcels)| {
+    ) -> impl Iterator<Item = (usize, &super::Chunk)> {
+        self.lanes.iter().enumerate().filter_map(move |(lane, chunks)| {
             let from = numbers.start.max(cursors[lane]);
-            let head = parcels.get(parcels.partition_point(|parcel| parcel.key < from));
-            head.filter(|parcel| parcel.key < numbers.end).map(|parcel| (lane, parcel))
+            let head = chunks.get(chunks.partition_point(|chunk| chunk.key < from));
+            head.filter(|chunk| chunk.key < numbers.end).map(|chunk| (lane, chunk))
         })
     }
 
     /// The oldest of these batches that is not in flight. Use one range until the next release.
     pub fn take(&mut self, numbers: &Range<u64>) -> Next {
-        let oldest =
-            self.heads(numbers, self.cursors).min_by_key(|(_, parcel)| parcel.next_number());
-        let Some(ticket) = oldest.map(|(lane, parcel)| Ticket { lane, key: parcel.key }) else {
+        let oldest = self.heads(numbers, self.cursors).min_by_key(|(_, chunk)| chunk.next_number());
+        let Some(ticket) = oldest.map(|(lane, chunk)| Ticket { lane, key: chunk.key }) else {
             return Next::Nothing;
         };
-        let Some(parcel) = self.get_mut(ticket) else { return Next::Nothing };
-        let Some(batch) = parcel.batches.get(parcel.taken as usize).cloned() else {
-            return Next::Unpack(ticket, parcel.form.clone());
+        let Some(chunk) = self.get_mut(ticket) else { return Next::Nothing };
+        let Some(batch) = chunk.batches.get(chunk.taken as usize).cloned() else {
+            return Next::Unpack(ticket, chunk.form.clone());
         };
-        parcel.taken += 1;
-        if parcel.taken as usize == parcel.batches.len() {
+        chunk.taken += 1;
+        if chunk.taken as usize == chunk.batches.len() {
             self.cursors[ticket.lane] = ticket.key + 1;
         }
         self.in_flight.push_back(ticket);
         Next::Batch(batch)
     }
 
-    /// False if the parcel is damaged, and has been dropped for it.
+    /// False if the chunk is damaged, and has been dropped for it.
     pub fn unpacked(&mut self, ticket: Ticket, batches: Option<Vec<Queued>>) -> bool {
-        let Some(parcel) = self.get_mut(ticket) else { return true };
+        let Some(chunk) = self.get_mut(ticket) else { return true };
         let left = |batches: &Vec<Queued>| {
             batches
                 .iter()
-                .skip(parcel.done.batches as usize)
+                .skip(chunk.done.batches as usize)
                 .map(|batch| batch.records.len() as u64)
                 .sum::<u64>()
         };
-        match batches.filter(|batches| left(batches) == parcel.left()) {
-            Some(batches) => parcel.batches = batches,
-            None => return !self.drop_parcel(ticket, "spool-damaged"),
+        match batches.filter(|batches| left(batches) == chunk.left()) {
+            Some(mut batches) => {
+                let first = batches.first().map_or(0, |batch| batch.number);
+                for batch in &mut batches {
+                    batch.number = chunk.key.saturating_add(batch.number.saturating_sub(first));
+                }
+                chunk.batches = batches;
+            }
+            None => return !self.drop_chunk(ticket, "spool-damaged"),
         }
         true
     }
 
-    /// Whether anything in flight is on disk now, or will be acknowledged to its sender.
+    /// Whether anything in flight is on disk now, or will be acknowledged to its agent.
     pub fn needs_care(&self) -> bool {
-        let mut parcels = self
+        let mut chunks = self
             .in_flight
             .iter()
             .filter_map(|&ticket| self.lanes[ticket.lane].get(self.position(ticket)?));
-        parcels.any(|parcel| parcel.is_stored() || !parcel.duties.is_empty())
+        chunks.any(|chunk| chunk.is_stored() || !chunk.acks.is_empty())
+    }
+
+    /// When the oldest of what is in flight came.
+    pub fn oldest_in_flight(&self) -> Option<Micros> {
+        let ticket = *self.in_flight.front()?;
+        Some(self.lanes[ticket.lane].get(self.position(ticket)?)?.since)
+    }
+
+    /// No inform among the batches in flight will be acknowledged.
+    pub fn forsake_informs(&mut self) {
+        for ticket in self.in_flight.clone() {
+            self.get_mut(ticket).into_iter().for_each(|chunk| chunk.acks.clear());
+        }
     }
 
     /// The batch that has been in flight the longest is done with.
     pub fn settle(&mut self, unwritten: Unwritten) {
         let Some(ticket) = self.in_flight.pop_front() else { return };
-        let Some(parcel) = self.get_mut(ticket) else { return };
-        let records = parcel.batches[parcel.done.batches as usize].records.len() as u64;
-        parcel.done.batches += 1;
-        parcel.done.records += records as u32;
-        match (parcel.left(), &parcel.form) {
+        let Some(chunk) = self.get_mut(ticket) else { return };
+        let records = chunk.batches[chunk.done.batches as usize].records.len() as u64;
+        chunk.done.batches += 1;
+        chunk.done.records += records as u32;
+        match (chunk.left(), &chunk.form) {
             (0, _) => self
                 .remove(ticket)
                 .into_iter()
-                .flat_map(|parcel| parcel.duties)
-                .for_each(Duty::done),
+                .flat_map(|chunk| chunk.acks)
+                .for_each(AckToken::done),
             (_, &Form::Stored(place)) => {
-                let chore = Chore::Mark(place, parcel.done);
-                self.chores
-                    .pop_if(|last| matches!(last, Chore::Mark(earlier, _) if *earlier == place));
-                self.chores.push(chore);
+                let update = SpoolUpdate::Mark(place, chunk.done);
+                self.spool_updates.pop_if(
+                    |last| matches!(last, SpoolUpdate::Mark(earlier, _) if *earlier == place),
+                );
+                self.spool_updates.push(update);
             }
             _ => {}
         }
-        self.books.queued -= records;
-        self.books.filtered += unwritten.filtered;
-        self.books.went_on +=
+        self.counters.queued -= records;
+        self.counters.filtered += unwritten.filtered;
+        self.counters.went_on +=
             records - unwritten.filtered - unwritten.unformattable - unwritten.rejected;
         self.count_drop(ticket.lane, "unformattable", unwritten.unformattable);
         self.count_drop(ticket.lane, "rejected", unwritten.rejected);
@@ -132,11 +152,12 @@ impl Queue {
     pub fn release(&mut self) {
         self.cursors = [0; LANES];
         while let Some(ticket) = self.in_flight.pop_front() {
-            let Some(parcel) = self.get_mut(ticket) else { continue };
-            parcel.taken = parcel.done.batches;
-            if parcel.is_packed() {
-                parcel.batches = Vec::new();
+            let Some(chunk) = self.get_mut(ticket) else { continue };
+            chunk.taken = chunk.done.batches;
+            if chunk.is_packed() {
+                chunk.batches = Vec::new();
             }
         }
+        self.drop_discarded();
     }
 }

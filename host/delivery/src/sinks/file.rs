@@ -4,14 +4,10 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use trapline_sandbox::{Formatted, Framing};
 
-use super::{Cargo, Endpoint, Failure, page_cache};
-
-/// How often to look whether another program has moved, deleted or emptied the file.
-const RECHECK: Duration = Duration::from_secs(1);
+use super::{Endpoint, Failure, FormatNote, Payload, page_cache};
 
 pub struct RotatingFile {
     root: PathBuf,
@@ -19,14 +15,13 @@ pub struct RotatingFile {
     max_size: u64,
     keep: u16,
     open: Option<Open>,
-    /// A file that fills up now is synced before it is left.
-    durable: bool,
+    format: Option<FormatNote>,
 }
 
 struct Open {
     file: File,
     size: u64,
-    checked: Instant,
+    needs_sync: bool,
 }
 
 impl RotatingFile {
@@ -37,10 +32,14 @@ impl RotatingFile {
             max_size,
             keep,
             open: None,
-            durable: false,
+            format: None,
         };
         file.open_below_root()?;
         Ok(file)
+    }
+
+    pub fn noting(self, format: FormatNote) -> Self {
+        Self { format: Some(format), ..self }
     }
 
     fn open_below_root(&self) -> io::Result<File> {
@@ -62,12 +61,16 @@ impl RotatingFile {
 
     /// Opens the file for records like `next`.
     fn begin(&self, framing: &Framing, next: &[u8]) -> io::Result<Open> {
-        // A body that has a footer cannot be continued.
-        if !framing.footer.is_empty() && self.open_below_root()?.metadata()?.len() > 0 {
-            self.shift()?;
+        if !self.can_continue(&self.open_below_root()?, framing)? {
+            // It is not full, so `keep = 0` is no reason to delete it.
+            self.shift(self.keep.max(1))?;
         }
         let file = self.open_below_root()?;
-        let mut open = Open { size: file.metadata()?.len(), file, checked: Instant::now() };
+        self.format.iter().try_for_each(FormatNote::write)?;
+        // Or else a power cut could take the file's name, and all that is in it.
+        let folders = self.path.ancestors().skip(1).take_while(|dir| dir.starts_with(&self.root));
+        folders.into_iter().try_for_each(|dir| File::open(dir)?.sync_all())?;
+        let mut open = Open { size: file.metadata()?.len(), file, needs_sync: false };
         let mut last = [0];
         if open.size == 0 {
             open.append(&framing.header)?;
@@ -81,6 +84,14 @@ impl RotatingFile {
         Ok(open)
     }
 
+    /// A body that has a footer cannot be continued, nor one of another header or format.
+    fn can_continue(&self, file: &File, framing: &Framing) -> io::Result<bool> {
+        let mut start = vec![0; framing.header.len()];
+        let has_header = file.read_exact_at(&mut start, 0).is_ok() && start == framing.header;
+        let is_same = has_header && !self.format.as_ref().is_some_and(FormatNote::differs);
+        Ok(file.metadata()?.len() == 0 || (is_same && framing.footer.is_empty()))
+    }
+
     fn numbered(&self, number: u16) -> PathBuf {
         if number == 0 {
             self.path.clone()
@@ -89,23 +100,26 @@ impl RotatingFile {
         }
     }
 
-    fn shift(&self) -> io::Result<()> {
+    fn shift(&self, keep: u16) -> io::Result<()> {
         let unless_absent = |error: io::Error| {
             if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
         };
-        fs::remove_file(self.numbered(self.keep)).or_else(unless_absent)?;
-        (0..self.keep).rev().try_for_each(|n| {
+        fs::remove_file(self.numbered(keep)).or_else(unless_absent)?;
+        (0..keep).rev().try_for_each(|n| {
             fs::rename(self.numbered(n), self.numbered(n + 1)).or_else(unless_absent)
         })
     }
 
-    fn is_current(&self, open: &mut Open) -> bool {
-        if open.checked.elapsed() < RECHECK {
-            return true;
+    /// Lets go of a file that another program has moved, deleted or emptied, as logrotate does.
+    fn follow_path(&mut self, framing: &Framing) -> io::Result<()> {
+        let Some(open) = &self.open else { return Ok(()) };
+        let held = open.file.metadata()?;
+        if held.len() != open.size {
+            self.open = None;
+        } else if !self.path.metadata().is_ok_and(|named| named.ino() == held.ino()) {
+            self.close(framing)?;
         }
-        open.checked = Instant::now();
-        matches!((self.path.metadata(), open.file.metadata()), (Ok(named), Ok(held))
-            if named.ino() == held.ino() && held.len() == open.size)
+        Ok(())
     }
 }
 
@@ -114,19 +128,26 @@ impl Open {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all(bytes).inspect_err(|_| drop(self.file.set_len(self.size)))?;
         let added = self.size..self.size + bytes.len() as u64;
-        self.size = added.end;
+        (self.size, self.needs_sync) = (added.end, true);
         page_cache::note_growth(&self.file, added);
         Ok(())
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.needs_sync) { self.file.sync_data() } else { Ok(()) }
     }
 }
 
 impl RotatingFile {
     pub fn append(&mut self, records: &Formatted, framing: &Framing) -> io::Result<()> {
+        self.follow_path(framing)?;
+        self.append_to_open(records, framing)
+    }
+
+    fn append_to_open(&mut self, records: &Formatted, framing: &Framing) -> io::Result<()> {
         let mut start = 0;
         while start < records.bytes.len() {
-            let current =
-                self.open.take().and_then(|mut open| self.is_current(&mut open).then_some(open));
-            let open = current.map_or_else(|| self.begin(framing, &records.bytes), Ok)?;
+            let open = self.open.take().map_or_else(|| self.begin(framing, &records.bytes), Ok)?;
             let open = self.open.insert(open);
             let room = self.max_size.saturating_sub(open.size + framing.footer.len() as u64);
             let ends = &records.ends[records.ends.partition_point(|&end| end as usize <= start)..];
@@ -138,7 +159,7 @@ impl RotatingFile {
                 start = end as usize;
             } else {
                 self.close(framing)?;
-                self.shift()?;
+                self.shift(self.keep)?;
             }
         }
         Ok(())
@@ -146,22 +167,35 @@ impl RotatingFile {
 }
 
 impl Endpoint for RotatingFile {
-    fn write(&mut self, cargo: &mut Cargo<'_>) -> Result<(), Failure> {
-        self.durable = cargo.durable;
-        for formatted in cargo.formatted {
-            self.append(formatted, cargo.framing())?;
-            cargo.delivered += 1;
+    fn write(&mut self, payload: &mut Payload<'_>) -> Result<(), Failure> {
+        self.follow_path(payload.framing())?;
+        let written = payload.formatted.iter().try_for_each(|formatted| {
+            self.append_to_open(formatted, payload.framing()).map(|()| payload.delivered += 1)
+        });
+        if payload.durable {
+            self.sync().inspect_err(|_| payload.delivered = 0)?;
+            // Deleted or emptied meanwhile, so these go into the next file.
+            let is_gone = |open: &Open| {
+                open.file.metadata().is_ok_and(|held| held.nlink() == 0 || held.len() < open.size)
+            };
+            if self.open.as_ref().is_some_and(is_gone) {
+                payload.delivered = 0;
+            }
         }
-        if let Some(open) = self.open.as_ref().filter(|_| cargo.durable) {
-            open.file.sync_data().inspect_err(|_| cargo.delivered = 0)?;
-        }
-        Ok(())
+        Ok(written?)
+    }
+
+    fn needs_sync(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.needs_sync)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.open.as_mut().map_or(Ok(()), Open::sync)
     }
 
     fn close(&mut self, framing: &Framing) -> io::Result<()> {
         let Some(mut open) = self.open.take() else { return Ok(()) };
-        open.append(&framing.footer)?;
-        if self.durable { open.file.sync_data() } else { Ok(()) }
+        open.append(&framing.footer).and(open.sync())
     }
 }
 
@@ -206,6 +240,34 @@ mod tests {
         fs::write(dir.path().join("out"), "head\ntor").unwrap();
         write_lines(dir.path(), 100, &framing("head\n", ""), &["a\n"]);
         assert_eq!(contents(dir.path()), ["head\ntor\na\n"]);
+    }
+
+    #[test]
+    fn another_header_begins_another_file() {
+        let dir = tempfile::tempdir().unwrap();
+        for header in ["a,b\n", "a,b\n", "a\n"] {
+            write_lines(dir.path(), 100, &framing(header, ""), &["1\n"]);
+        }
+        assert_eq!(contents(dir.path()), ["a,b\n1\n1\n", "a\n1\n"]);
+    }
+
+    #[test]
+    fn the_very_next_record_follows_a_file_that_was_moved_deleted_or_emptied() {
+        let rotations: [fn(&Path) -> io::Result<()>; 3] = [
+            |file| fs::rename(file, file.with_extension("old")),
+            |file| fs::remove_file(file),
+            |file| fs::write(file, ""),
+        ];
+        for rotate in rotations {
+            let (dir, framing) = (tempfile::tempdir().unwrap(), framing("head\n", ""));
+            let mut file = RotatingFile::new(dir.path(), Path::new("out"), 100, 2).unwrap();
+            let line =
+                |text: &str| Formatted { bytes: text.into(), ends: vec![2], rejections: vec![] };
+            file.append(&line("a\n"), &framing).unwrap();
+            rotate(&dir.path().join("out")).unwrap();
+            file.append(&line("b\n"), &framing).unwrap();
+            assert_eq!(contents(dir.path()), ["head\nb\n"]);
+        }
     }
 
     #[test]

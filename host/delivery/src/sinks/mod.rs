@@ -1,70 +1,33 @@
 //! Where formatted records go.
 
-mod cargo;
+mod endpoint;
+mod error;
 mod file;
-mod http;
+mod file_format;
+pub mod http;
 mod nats;
 mod page_cache;
+mod payload;
 mod stdout;
 pub mod tls;
 
-use std::io;
-use std::path::{Path, PathBuf};
+use trapline_config::{Destination, Output};
+use trapline_sandbox::Framing;
 
-use trapline_model::config::Destination;
-use trapline_sandbox::{Fault, Framing};
-
-pub use self::cargo::{Cargo, Failure, RecordId};
+pub use self::endpoint::Endpoint;
+pub use self::error::OpenError;
 pub use self::file::RotatingFile;
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum OpenError {
-    #[error("cannot write {path}: {source}")]
-    File { path: PathBuf, source: io::Error },
-    /// A key of the output, and what is wrong with its value.
-    #[error("{1}")]
-    Key(&'static str, String),
-    #[error("the formatter does not start: {0}")]
-    Formatter(#[from] Fault),
-    #[error("cannot start a thread: {0}")]
-    Thread(io::Error),
-    #[error("{0} tails are open already; close one first")]
-    TooManyTails(usize),
-}
-
-impl OpenError {
-    /// The key of the output to mend.
-    pub fn key(&self) -> &'static str {
-        match self {
-            Self::File { .. } => "path",
-            Self::Key(key, _) => key,
-            _ => "format",
-        }
-    }
-}
-
-pub trait Endpoint: Send {
-    /// How many records an attempt should have. More would only put more beyond the reach of
-    /// priorities.
-    fn rows_at_once(&self) -> usize {
-        2048
-    }
-
-    fn write(&mut self, cargo: &mut Cargo<'_>) -> Result<(), Failure>;
-
-    /// Ends the body that is open, if any.
-    fn close(&mut self, _: &Framing) -> io::Result<()> {
-        Ok(())
-    }
-}
+use self::file_format::FormatNote;
+pub use self::payload::{Failure, Payload, RowOutcomes};
+use crate::Settings;
 
 /// Checks what can be checked without the network, and writes nothing yet.
 pub fn open(
-    destination: &Destination,
+    output: &Output,
     framing: &Framing,
-    output_dir: &Path,
+    Settings { data_dir, output_dir, .. }: &Settings,
 ) -> Result<Box<dyn Endpoint>, OpenError> {
+    let destination = &output.destination;
     if let (Destination::Stdout | Destination::File { .. }, Some(encoding)) =
         (destination, &framing.content_encoding)
     {
@@ -79,10 +42,11 @@ pub fn open(
         Destination::Flight { .. } => {
             return Err(OpenError::Key("type", "a stream has no sink".into()));
         }
-        Destination::Stdout => Box::new(stdout::Stdout::default()),
+        Destination::Stdout => Box::new(stdout::Stdout::new()),
         Destination::File { path, max_size, keep } => Box::new(
             RotatingFile::new(output_dir, path, *max_size, *keep)
-                .map_err(|source| OpenError::File { path: output_dir.join(path), source })?,
+                .map_err(|source| OpenError::File { path: output_dir.join(path), source })?
+                .noting(FormatNote::new(data_dir, path, output)),
         ),
         Destination::Http(spec) => Box::new(http::Poster::new(spec, framing)?),
         Destination::Nats(spec) => Box::new(nats::Publisher::new(spec)?),

@@ -8,10 +8,10 @@ use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr};
 use tokio::runtime::Runtime;
-use trapline_model::config::Nats;
+use trapline_config::Nats;
 
-use super::cargo::RecordId;
-use super::{Cargo, Endpoint, Failure, OpenError, tls};
+use super::payload::RecordId;
+use super::{Endpoint, Failure, OpenError, Payload, tls};
 
 /// Below the 5,000 at which the client would wait for us to read acknowledgements.
 const UNACKNOWLEDGED: usize = 2048;
@@ -22,11 +22,15 @@ pub struct Publisher {
     tls: rustls::ClientConfig,
     /// Made anew after any failure. The runtime answers the server's pings between attempts.
     connection: Option<(Context, Runtime)>,
+    /// Whether the stream has taken a record over this connection. Limits that let none through
+    /// are the server's fault.
+    has_taken: bool,
 }
 
 impl Publisher {
     pub fn new(spec: &Nats) -> Result<Self, OpenError> {
-        let servers = spec.url.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
+        let servers =
+            spec.url.reveal().split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
         let servers = servers
             .map_err(|error| OpenError::Key("url", format!("is not a NATS URL: {error}")))?;
         let mut roots = rustls::RootCertStore::empty();
@@ -37,7 +41,8 @@ impl Publisher {
             .map_err(|error| OpenError::Key("ca", error.to_string()))?
             .with_root_certificates(roots)
             .with_no_client_auth();
-        let publisher = Self { spec: spec.clone(), servers, tls, connection: None };
+        let publisher =
+            Self { spec: spec.clone(), servers, tls, connection: None, has_taken: false };
         publisher.options().map_err(|_| {
             OpenError::Key("credentials", "must be the text of a .creds file".into())
         })?;
@@ -85,19 +90,19 @@ impl Publisher {
 
     /// All are sent before the first acknowledgement is awaited.
     async fn publish(
-        &self,
+        &mut self,
         context: &Context,
-        cargo: &mut Cargo<'_>,
+        payload: &mut Payload<'_>,
         records: &[RecordId],
     ) -> Result<(), Failure> {
         let mut sent = Vec::new();
         for &record in records {
             let mut headers = HeaderMap::new();
-            headers.insert(NATS_MESSAGE_ID, cargo.id(record));
-            if let Some(encoding) = &cargo.framing().content_encoding {
+            headers.insert(NATS_MESSAGE_ID, payload.id(record));
+            if let Some(encoding) = &payload.framing().content_encoding {
                 headers.insert("Content-Encoding", encoding.as_str());
             }
-            let body = cargo.body(&[record])?.into();
+            let body = payload.body(&[payload.bytes(record)])?.into();
             match context.publish_with_headers(self.spec.subject.to_string(), headers, body).await {
                 Err(error) if !is_too_large(&error) => return Err(self.explain(&error)),
                 outcome => sent.push((record, outcome)),
@@ -105,13 +110,13 @@ impl Publisher {
         }
         for (record, outcome) in sent {
             match async { outcome?.await }.await {
-                Ok(_) => {}
-                Err(error) if is_too_large(&error) => cargo
-                    .rejected
-                    .push((record, "it is larger than the server or the stream allows".into())),
+                Ok(_) => {
+                    payload.deliver(record);
+                    self.has_taken = true;
+                }
+                Err(error) if is_too_large(&error) => {}
                 Err(error) => return Err(self.explain(&error)),
             }
-            cargo.done_with(record);
         }
         Ok(())
     }
@@ -134,11 +139,21 @@ fn is_too_large(error: &PublishError) -> bool {
 }
 
 impl Endpoint for Publisher {
-    fn write(&mut self, cargo: &mut Cargo<'_>) -> Result<(), Failure> {
+    fn write(&mut self, payload: &mut Payload<'_>) -> Result<(), Failure> {
         let (context, runtime) = self.connection.take().map_or_else(|| self.connect(), Ok)?;
-        for records in cargo.records().chunks(UNACKNOWLEDGED) {
-            runtime.block_on(self.publish(&context, cargo, records))?;
+        for records in payload.records().chunks(UNACKNOWLEDGED) {
+            runtime
+                .block_on(self.publish(&context, payload, records))
+                .inspect_err(|_| self.has_taken = false)?;
         }
+        let too_large = payload.records();
+        if !too_large.is_empty() && !self.has_taken {
+            return Err(Failure::undecided(
+                "every record is larger than the server or the stream allows".into(),
+            ));
+        }
+        let cause = "it is larger than the server or the stream allows".into();
+        too_large.into_iter().for_each(|record| payload.reject(record, &cause));
         self.connection = Some((context, runtime));
         Ok(())
     }

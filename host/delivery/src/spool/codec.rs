@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use trapline_model::Batch;
 
-use crate::queue::Queued;
+use crate::queued::Queued;
 
 /// The fastest level. Higher ones gain a tenth, for several times the work.
 const LEVEL: i32 = 1;

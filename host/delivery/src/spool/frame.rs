@@ -1,4 +1,4 @@
-//! A frame is one parcel on disk: a header, and its batches, compressed.
+//! A frame is one chunk on disk: a header, and its batches, compressed.
 //!
 //! | Bytes | Holds, little-endian |
 //! |---|---|
@@ -16,13 +16,13 @@ use std::io;
 use trapline_model::time::Micros;
 
 use super::codec;
-use crate::queue::Queued;
+use crate::queued::Queued;
 
 pub const MAGIC: &[u8; 4] = b"TLF1";
 pub const MARK_OFFSET: usize = 40;
 pub const HEADER_BYTES: usize = MARK_OFFSET + 12;
 
-/// How much of a parcel is done with.
+/// How much of a chunk is done with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub batches: u32,

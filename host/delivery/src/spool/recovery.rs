@@ -7,7 +7,10 @@ use std::path::Path;
 use trapline_model::time::Micros;
 
 use super::frame::{HEADER_BYTES, Header};
-use super::{Place, Progress};
+use super::{Place, Progress, SegmentName};
+
+/// Reached after some 250 million starts. It leaves the queue room to count on.
+const HIGHEST_KEY: u64 = 1 << 60;
 
 /// A frame that is not done with.
 pub struct Found {
@@ -16,6 +19,17 @@ pub struct Found {
     pub since: Micros,
     pub records: u32,
     pub done: Progress,
+}
+
+impl Found {
+    pub fn left(&self) -> u64 {
+        (self.records - self.done.records).into()
+    }
+
+    /// A number above that of every batch in it.
+    pub fn after(&self) -> u64 {
+        self.key + (1 << 32)
+    }
 }
 
 #[derive(Default)]
@@ -28,9 +42,15 @@ pub struct Recovered {
 }
 
 impl Recovered {
-    /// Gives the size of the file. A frame whose batches are cut short is found like any other, and
-    /// counted when it is read.
-    pub(super) fn scan(&mut self, path: &Path, lane: u8, segment: u32) -> io::Result<u64> {
+    /// Gives the size of the file and its records, which are known to have been at least `listed`.
+    /// A frame whose batches are cut short is found like any other, and counted when it is read.
+    pub(super) fn scan(
+        &mut self,
+        path: &Path,
+        segment: SegmentName,
+        listed: u32,
+    ) -> io::Result<(u64, u32)> {
+        let lane = segment.lane;
         let mut file = BufReader::new(File::open(path)?);
         let size = file.get_ref().metadata()?.len();
         let (mut offset, mut expected, mut in_gap, gaps_before) = (0, 0u32, false, self.gaps.len());
@@ -44,10 +64,10 @@ impl Recovered {
                     self.gaps.push((lane.into(), records_before.saturating_sub(expected).into()));
                 }
                 expected = records_before.saturating_add(records);
-                let place = Place { lane, segment, offset: offset as u32, length };
+                let place = Place { segment, offset: offset as u32, length };
                 self.frames.extend((done.records < records).then_some(Found {
                     place,
-                    key,
+                    key: key.min(HIGHEST_KEY),
                     since,
                     records,
                     done,
@@ -57,11 +77,12 @@ impl Recovered {
             offset += step;
             file.seek_relative(step as i64 - HEADER_BYTES as i64)?;
         }
-        self.gaps.extend((offset < size).then_some((lane.into(), 0)));
+        let cut_off = listed.saturating_sub(expected);
+        self.gaps.extend((offset < size || cut_off > 0).then_some((lane.into(), cut_off.into())));
         if self.gaps.len() > gaps_before {
             self.complaints
                 .push(format!("{} is damaged; its sound batches are kept", path.display()));
         }
-        Ok(size)
+        Ok((size, expected))
     }
 }

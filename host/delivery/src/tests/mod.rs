@@ -1,26 +1,29 @@
 //! A queue with its real spool, driven by hand on a virtual clock.
 
+mod consumers;
 mod model;
 mod scenarios;
+mod sharing;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tempfile::TempDir;
+use trapline_config::Queueing;
 use trapline_model::batch::Row;
-use trapline_model::config::Queueing;
 use trapline_model::time::{Micros, SECOND};
-use trapline_model::{Batch, Duty, Value};
+use trapline_model::{AckToken, Batch, Value};
 
-use crate::courier;
-use crate::keeper::Keeper;
-use crate::outlet::{Outlet, Shares};
-use crate::queue::{Queued, Unwritten};
+use crate::output_queue::{OutputQueue, Shares};
+use crate::queue::Unwritten;
+use crate::queued::Queued;
+use crate::sender;
+use crate::spooler::Spooler;
 
 struct Bench {
     folder: TempDir,
-    keeper: Keeper,
-    outlet: Arc<Outlet>,
+    spooler: Spooler,
+    output_queue: Arc<OutputQueue>,
     rules: Queueing,
     shares: Shares,
     time: Micros,
@@ -37,13 +40,13 @@ fn serial(batch: &Queued) -> u64 {
 impl Bench {
     fn new(rules: Queueing, shares: Shares) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (keeper, _) =
-            Outlet::open("out", folder.path().join("spool/out"), rules, Arc::default(), None);
-        keeper.outlet.set_terms(rules, shares);
+        let (spooler, _) =
+            Spooler::open("out", folder.path().join("spool/out"), rules, Arc::default(), None);
+        spooler.output_queue.set_terms(rules, shares);
         Self {
             folder,
-            outlet: keeper.outlet.clone(),
-            keeper,
+            output_queue: spooler.output_queue.clone(),
+            spooler,
             rules,
             shares,
             time: 100 * SECOND,
@@ -73,12 +76,12 @@ impl Bench {
 
     /// As after kill -9.
     fn restart(&mut self) {
-        (self.keeper, _) = Outlet::open("out", self.dir(), self.rules, Arc::default(), None);
-        self.outlet = self.keeper.outlet.clone();
-        self.outlet.set_terms(self.rules, self.shares);
+        (self.spooler, _) = Spooler::open("out", self.dir(), self.rules, Arc::default(), None);
+        self.output_queue = self.spooler.output_queue.clone();
+        self.output_queue.set_terms(self.rules, self.shares);
     }
 
-    fn push_with(&mut self, priority: u8, rows: usize, duties: &[Duty]) -> u64 {
+    fn push_with(&mut self, priority: u8, rows: usize, acks: &[AckToken]) -> u64 {
         self.serial += 1;
         let (mut batch, mut noise) =
             (Batch::new("m".into(), priority), fastrand::Rng::with_seed(self.serial));
@@ -92,7 +95,7 @@ impl Bench {
                 ..Row::default()
             })
         });
-        self.outlet.push(self.time, Arc::new(batch), duties);
+        self.output_queue.push(self.time, Arc::new(batch), acks);
         self.serial
     }
 
@@ -100,27 +103,27 @@ impl Bench {
         self.push_with(priority, rows, &[])
     }
 
-    /// Lets time pass, and the keeper do all that is then due.
+    /// Lets time pass, and the spooler do all that is then due.
     fn wait(&mut self, time: Micros) {
         self.time += time;
-        (0..12).for_each(|_| self.keeper.turn(&mut self.outlet.state.lock(), self.time));
-        assert!(self.outlet.status().1.balances());
+        (0..12).for_each(|_| self.spooler.turn(&mut self.output_queue.state.lock(), self.time));
+        assert!(self.output_queue.status().1.balances());
     }
 
     fn take(&self, numbers: std::ops::Range<u64>, rows: usize) -> Vec<Queued> {
-        courier::take(&mut self.outlet.state.lock(), &self.dir(), &numbers, rows).unwrap()
+        sender::take(&mut self.output_queue.state.lock(), &self.dir(), &numbers, rows).unwrap()
     }
 
     /// Ends an attempt that delivered its first so many batches.
     fn settle(&self, count: usize) {
-        let queue = &mut self.outlet.state.lock().queue;
+        let queue = &mut self.output_queue.state.lock().queue;
         (0..count).for_each(|_| queue.settle(Unwritten::default()));
         queue.release();
     }
 
     fn deliver_all(&mut self) -> Vec<Queued> {
         let mut all = Vec::new();
-        while !self.outlet.state.lock().queue.is_empty() {
+        while !self.output_queue.state.lock().queue.is_empty() {
             let batches = self.take(0..u64::MAX, 100);
             self.settle(batches.len());
             all.extend(batches);

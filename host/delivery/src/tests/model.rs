@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
-use trapline_model::config::Queueing;
+use trapline_config::Queueing;
 use trapline_model::time::SECOND;
 
 use super::{Bench, ROOMY, serial};
-use crate::outlet::Shares;
-use crate::queue::Queued;
+use crate::output_queue::Shares;
+use crate::queued::Queued;
 use crate::spool::Frame;
 
 struct Owed {
@@ -17,7 +17,7 @@ struct Owed {
     /// It has waited a second, so it must outlive a crash.
     safe: bool,
     /// The same for batches of one priority that are packed together.
-    parcel: u64,
+    chunk: u64,
 }
 
 struct Run {
@@ -50,8 +50,8 @@ impl Run {
         match self.random.u8(..20) {
             0..9 => {
                 let (priority, rows) = ([1, 5, 9][self.random.usize(..3)], self.random.u64(1..60));
-                let parcel = self.bench.push(priority, rows as usize);
-                self.owed.insert(parcel, Owed { priority, rows, safe: false, parcel });
+                let chunk = self.bench.push(priority, rows as usize);
+                self.owed.insert(chunk, Owed { priority, rows, safe: false, chunk });
             }
             9..13 => self.wait(),
             13..18 if self.in_flight.is_empty() => self.take(),
@@ -59,10 +59,10 @@ impl Run {
             18 => self.crash(false),
             _ => self.crash(true),
         }
-        let (status, books) = self.bench.outlet.status();
-        assert_eq!(books.queued, self.owed.values().map(|owed| owed.rows).sum::<u64>());
+        let (status, counters) = self.bench.output_queue.status();
+        assert_eq!(counters.queued, self.owed.values().map(|owed| owed.rows).sum::<u64>());
         assert!(
-            books.balances() && self.bench.disk_bytes() <= self.bench.shares.disk,
+            counters.balances() && self.bench.disk_bytes() <= self.bench.shares.disk,
             "{status:?}"
         );
     }
@@ -97,18 +97,18 @@ impl Run {
     fn wait(&mut self) {
         for (serial, owed) in self.owed.iter_mut().filter(|(_, owed)| !owed.safe) {
             if self.in_flight.iter().all(|batch| super::serial(batch) != *serial) {
-                owed.parcel = self.bench.serial + 1_000_000;
+                owed.chunk = self.bench.serial + 1_000_000;
             }
         }
         self.keep(SECOND);
         self.owed.values_mut().for_each(|owed| owed.safe = true);
     }
 
-    /// What the keeper says that it dropped must be the oldest of its priority.
+    /// What the spooler says that it dropped must be the oldest of its priority.
     fn keep(&mut self, time: i64) {
         let dropped = |bench: &Bench| -> BTreeMap<_, _> {
             bench
-                .outlet
+                .output_queue
                 .status()
                 .0
                 .dropped
@@ -134,10 +134,10 @@ impl Run {
             .iter()
             .map(|batch| &self.owed[&serial(batch)])
             .filter(|owed| owed.priority == priority)
-            .map(|owed| owed.parcel)
+            .map(|owed| owed.chunk)
             .collect();
         self.owed.retain(|_, owed| {
-            let goes = count > 0 && owed.priority == priority && !flying.contains(&owed.parcel);
+            let goes = count > 0 && owed.priority == priority && !flying.contains(&owed.chunk);
             count -= if goes { owed.rows } else { 0 };
             !goes
         });
@@ -179,7 +179,7 @@ fn the_queue_agrees_with_the_reference() {
         };
         for _ in 0..250 {
             run.step();
-            dropped += run.bench.outlet.status().1.dropped.get("spool-full");
+            dropped += run.bench.output_queue.status().1.dropped.get("spool-full");
         }
         run.bench.settle(0);
         let rest: Vec<_> = run.bench.deliver_all().iter().map(serial).collect();

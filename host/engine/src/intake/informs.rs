@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use trapline_model::time::{Micros, SECOND};
-use trapline_model::{Duty, Generations};
+use trapline_model::{AckToken, Generations};
 use trapline_snmp::Pdu;
 
-use super::{Origin, Responder};
+use super::origin::{Origin, Responder};
 use crate::net::Path;
 
 /// An inform is remembered for at least this long, unless this many others come first.
@@ -31,13 +31,13 @@ pub struct Informs {
 }
 
 impl Informs {
-    /// Gives the duty to deliver it, unless it is a copy of one that came before.
+    /// Gives its ack token, unless it is a copy of one that came before.
     pub fn admit(
         &mut self,
         origin: &Origin<'_>,
         inform: &Pdu<'_>,
         acknowledgement: Vec<u8>,
-    ) -> Option<Duty> {
+    ) -> Option<AckToken> {
         // Twice after a long quiet, when both generations are old.
         for _ in 0..((origin.time - self.aged_at) / MEMORY).min(2) {
             self.known.age();
@@ -70,7 +70,7 @@ impl Informs {
             acknowledgement,
         )));
         self.known.insert(key, state.clone(), ROOM);
-        Some(Duty::new(move |safe| {
+        Some(AckToken::new(move |safe| {
             let waiting =
                 std::mem::replace(&mut *state.lock(), if safe { State::Safe } else { State::Lost });
             if let (true, State::Waiting(responder, path, acknowledgement)) = (safe, waiting) {

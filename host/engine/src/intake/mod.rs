@@ -1,13 +1,13 @@
 //! Decides which traps and informs are accepted, whose they are, and so which shard gets them.
 
 mod informs;
-mod parcel;
+mod origin;
 mod strangers;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use trapline_model::config::Name;
+use trapline_config::Name;
 use trapline_model::ledger::Stage;
 use trapline_model::time::Micros;
 use trapline_snmp::usm::{
@@ -16,34 +16,22 @@ use trapline_snmp::usm::{
 use trapline_snmp::{CommunityMessage, Malformed, Message, Notification, Pdu, PduHeader, PduType};
 
 use self::informs::Informs;
-pub use self::parcel::{Arrival, Traps};
+pub use self::origin::{Origin, Responder};
 pub use self::strangers::{Stranger, Strangers};
+use crate::arrivals::{Arrival, Traps};
 use crate::directory::Sender;
 use crate::net::Path;
-use crate::{Directory, Peer, Throttle};
+use crate::throttle::Throttle;
+use crate::{Directory, Peer};
 
 /// The size at which traps should be handed over, even if more are waiting to be read.
-const PARCEL_BYTES: usize = 320 << 10;
-/// Smaller, since the queue for another node is bounded in parcels.
+const CHUNK_BYTES: usize = 320 << 10;
+/// Smaller, since the queue for another node is bounded in chunks.
 const FORWARDED_BYTES: usize = 96 << 10;
 /// Bytes of messages that may wait for their keys.
 const PARKED_BYTES: usize = 4 << 20;
 /// Reports a second. Anyone can ask for one, in another's name.
 const REPORT_RATE: u32 = 20_000;
-
-/// Sends a datagram back the way that one came. It is called from any thread, and must not block.
-pub trait Responder: Send + Sync {
-    fn respond(&self, path: Path, datagram: &[u8]);
-}
-
-/// When and how a datagram came.
-#[derive(Clone, Copy)]
-pub struct Origin<'a> {
-    /// Steady.
-    pub time: Micros,
-    pub path: Path,
-    pub responder: &'a Arc<dyn Responder>,
-}
 
 /// Keys that take milliseconds to make, and so must be made on another thread.
 pub struct KeyOrder {
@@ -69,7 +57,7 @@ type Parked = (Micros, Path, Arc<dyn Responder>, Box<[u8]>);
 
 /// What became of a datagram that was not dropped.
 enum Fate {
-    /// It is in a parcel, or waits for keys.
+    /// It is in a chunk, or waits for keys.
     Queued,
     /// It was a discovery, or a copy of an inform.
     Answered,
@@ -77,7 +65,7 @@ enum Fate {
 
 pub struct Intake {
     /// By shard.
-    parcels: Vec<Traps>,
+    chunks: Vec<Traps>,
     /// For other nodes.
     abroad: Vec<(Arc<dyn Peer>, Traps)>,
     gate: Gate,
@@ -90,7 +78,7 @@ pub struct Intake {
     pub key_orders: Vec<KeyOrder>,
     reports: Throttle,
     plain: Vec<u8>,
-    books: Stage,
+    counters: Stage,
     pub strangers: Strangers,
     notes: Throttle,
 }
@@ -98,7 +86,7 @@ pub struct Intake {
 impl Intake {
     pub fn new(shards: usize, engine: LocalEngine, now: Micros) -> Self {
         Self {
-            parcels: (0..shards.max(1)).map(|_| Traps::default()).collect(),
+            chunks: (0..shards.max(1)).map(|_| Traps::default()).collect(),
             abroad: Vec::new(),
             gate: Gate::new(engine, now),
             plan_number: 0,
@@ -108,14 +96,14 @@ impl Intake {
             key_orders: Vec::new(),
             reports: Throttle::new(Some(REPORT_RATE)),
             plain: Vec::new(),
-            books: Stage::new("traps", ""),
+            counters: Stage::new("traps", ""),
             strangers: Strangers::default(),
             notes: Throttle::new(Some(strangers::NOTED_A_SECOND)),
         }
     }
 
     pub fn handle_datagram(&mut self, origin: Origin<'_>, datagram: &[u8], directory: &Directory) {
-        self.books.came_in += 1;
+        self.counters.came_in += 1;
         self.consider(origin, datagram, &[], directory);
     }
 
@@ -162,8 +150,8 @@ impl Intake {
             });
         match fate {
             Ok(Fate::Queued) => {}
-            Ok(Fate::Answered) => self.books.filtered += 1,
-            Err(reason) => self.books.dropped.add(reason, 1),
+            Ok(Fate::Answered) => self.counters.filtered += 1,
+            Err(reason) => self.counters.dropped.add(reason, 1),
         }
     }
 
@@ -260,12 +248,12 @@ impl Intake {
         acknowledgement: impl FnOnce(&mut Vec<u8>),
     ) -> Result<Fate, &'static str> {
         let trap = Notification::from_pdu(pdu).map_err(Malformed::reason)?;
-        let mut duty = None;
+        let mut ack = None;
         if pdu.header.kind == PduType::Inform {
             let mut answer = Vec::new();
             acknowledgement(&mut answer);
-            duty = self.informs.admit(&origin, pdu, answer);
-            if duty.is_none() {
+            ack = self.informs.admit(&origin, pdu, answer);
+            if ack.is_none() {
                 return Ok(Fate::Answered);
             }
         }
@@ -283,18 +271,18 @@ impl Intake {
             source,
             agent: sender.map(|sender| sender.name.clone()),
             via: 0,
-            duty,
+            ack,
         };
-        let parcel = match (directory.peer_for(sender, source.ip()), sender) {
-            (Some(peer), _) => self.parcel_for(peer),
-            (None, Some(sender)) => &mut self.parcels[sender.shard],
-            (None, None) => &mut self.parcels[directory.shard_for_unlisted(source.ip())],
+        let chunk = match (directory.peer_for(sender, source.ip()), sender) {
+            (Some(peer), _) => self.chunk_for(peer),
+            (None, Some(sender)) => &mut self.chunks[sender.shard],
+            (None, None) => &mut self.chunks[directory.shard_for_unlisted(source.ip())],
         };
-        parcel.push(arrival, &trap);
+        chunk.push(arrival, &trap);
         Ok(Fate::Queued)
     }
 
-    fn parcel_for(&mut self, peer: &Arc<dyn Peer>) -> &mut Traps {
+    fn chunk_for(&mut self, peer: &Arc<dyn Peer>) -> &mut Traps {
         let at = self.abroad.iter().position(|(known, _)| Arc::ptr_eq(known, peer)).unwrap_or_else(
             || {
                 self.abroad.push((peer.clone(), Traps::default()));
@@ -304,47 +292,47 @@ impl Intake {
         &mut self.abroad[at].1
     }
 
-    fn all_parcels(&self) -> impl Iterator<Item = &Traps> {
-        self.parcels.iter().chain(self.abroad.iter().map(|(_, parcel)| parcel))
+    fn all_chunks(&self) -> impl Iterator<Item = &Traps> {
+        self.chunks.iter().chain(self.abroad.iter().map(|(_, chunk)| chunk))
     }
 
     pub fn is_full(&self) -> bool {
-        self.parcels.iter().any(|parcel| parcel.size() >= PARCEL_BYTES)
-            || self.abroad.iter().any(|(_, parcel)| parcel.size() >= FORWARDED_BYTES)
+        self.chunks.iter().any(|chunk| chunk.size() >= CHUNK_BYTES)
+            || self.abroad.iter().any(|(_, chunk)| chunk.size() >= FORWARDED_BYTES)
     }
 
     /// Offers other nodes their traps. Those that they refuse are for this node's shards.
     pub fn forward(&mut self, directory: &Directory) {
-        for (peer, parcel) in self.abroad.drain(..) {
-            let count = parcel.len() as u64;
-            match peer.offer(parcel) {
-                Ok(()) => self.books.went_on += count,
-                Err(refused) => directory.sort_by_shard(refused, &mut self.parcels),
+        for (peer, chunk) in self.abroad.drain(..) {
+            let count = chunk.len() as u64;
+            match peer.offer(chunk) {
+                Ok(()) => self.counters.went_on += count,
+                Err(refused) => directory.sort_by_shard(refused, &mut self.chunks),
             }
         }
     }
 
     /// Offers each shard its traps. Those that `offer` refuses are dropped.
     pub fn hand_over(&mut self, mut offer: impl FnMut(usize, Traps) -> bool) {
-        for (shard, parcel) in
-            self.parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty())
+        for (shard, chunk) in
+            self.chunks.iter_mut().enumerate().filter(|(_, chunk)| !chunk.is_empty())
         {
-            let count = parcel.len() as u64;
-            if offer(shard, parcel.take()) {
-                self.books.went_on += count;
+            let count = chunk.len() as u64;
+            if offer(shard, chunk.take()) {
+                self.counters.went_on += count;
             } else {
-                self.books.dropped.add("queue-full", count);
+                self.counters.dropped.add("queue-full", count);
             }
         }
     }
 
-    pub fn books(&self) -> Stage {
+    pub fn counters(&self) -> Stage {
         let queued = self
-            .all_parcels()
+            .all_chunks()
             .map(Traps::len)
             .chain(self.parked.values().map(Vec::len))
             .sum::<usize>();
-        Stage { queued: queued as u64, ..self.books.clone() }
+        Stage { queued: queued as u64, ..self.counters.clone() }
     }
 }
 

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use trapline_config::Name;
 use trapline_model::Generations;
-use trapline_model::config::Name;
 use trapline_model::time::Micros;
 
 /// So many are sure to be kept, and at most twice as many are.

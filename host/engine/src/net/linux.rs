@@ -11,10 +11,12 @@ use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
 
 use libc::{
-    c_int, cmsghdr, in_pktinfo, in6_pktinfo, iovec, mmsghdr, sockaddr_in, sockaddr_in6, socklen_t,
+    c_int, cmsghdr, in_pktinfo, in6_pktinfo, iovec, mmsghdr, msghdr, sockaddr_in, sockaddr_in6,
+    socklen_t, timeval,
 };
 
-use super::{BATCH, Datagram, Path, SLOT, steering};
+use super::datagram::{BATCH, Datagram, Received, SLOT};
+use super::steering;
 
 /// Both begin with the family.
 #[repr(C)]
@@ -31,7 +33,7 @@ union PacketInfo {
     v6: in6_pktinfo,
 }
 
-/// The one control message that these sockets use. A header's size is a multiple of the alignment
+/// The one control message that is sent. A header's size is a multiple of the alignment
 /// of control data, so `info` lies where `CMSG_DATA` points.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -40,20 +42,29 @@ struct Control {
     info: PacketInfo,
 }
 
+/// Room for a time stamp and both kinds of packet information, each after its header.
+type Reports = [u64; 13];
+
 /// What one message's header points to.
 #[derive(Clone, Copy)]
-struct Parts {
+struct Parts<C> {
     address: Address,
     data: iovec,
-    control: Control,
+    control: C,
 }
 
-fn blank() -> ([mmsghdr; BATCH], [Parts; BATCH]) {
+/// Only for `Control` and `Reports`.
+fn blank<C>() -> ([mmsghdr; BATCH], [Parts<C>; BATCH]) {
     // SAFETY: these are C structs of integers and raw pointers, for which zero is valid.
     unsafe { zeroed() }
 }
 
-fn link(message: &mut mmsghdr, parts: &mut Parts, address_length: usize, control_length: usize) {
+fn link<C>(
+    message: &mut mmsghdr,
+    parts: &mut Parts<C>,
+    address_length: usize,
+    control_length: usize,
+) {
     let header = &mut message.msg_hdr;
     (header.msg_name, header.msg_namelen) =
         ((&raw mut parts.address).cast(), address_length as socklen_t);
@@ -64,14 +75,14 @@ fn link(message: &mut mmsghdr, parts: &mut Parts, address_length: usize, control
     }
 }
 
-pub fn receive(udp: &UdpSocket, buffer: &mut [u8], received: &mut Vec<Datagram>) {
-    let (mut messages, mut parts) = blank();
+pub fn receive(udp: &UdpSocket, buffer: &mut [u8], received: &mut Vec<Received>) {
+    let (mut messages, mut parts) = blank::<Reports>();
     let mut slots = 0;
     for ((message, parts), slot) in
         messages.iter_mut().zip(&mut parts).zip(buffer.chunks_exact_mut(SLOT))
     {
         parts.data = iovec { iov_base: slot.as_mut_ptr().cast(), iov_len: slot.len() };
-        link(message, parts, size_of::<Address>(), size_of::<Control>());
+        link(message, parts, size_of::<Address>(), size_of::<Reports>());
         slots += 1;
     }
     // SAFETY: see the top of the file. The first `slots` messages are linked.
@@ -81,37 +92,68 @@ pub fn receive(udp: &UdpSocket, buffer: &mut [u8], received: &mut Vec<Datagram>)
         messages.iter().zip(&parts).take(count.max(0) as usize).enumerate()
     {
         let start = position * SLOT;
-        received.push((path(parts), start..start + SLOT.min(message.msg_len as usize)));
+        let range = start..start + SLOT.min(message.msg_len as usize);
+        let path = remote(&parts.address).into();
+        let mut datagram = Received { path, range, arrival: None, is_broadcast: false };
+        read_reports(&message.msg_hdr, &mut datagram);
+        received.push(datagram);
     }
 }
 
-fn path(Parts { address, control, .. }: &Parts) -> Path {
-    // SAFETY: the unions were zeroed whole, and every bit pattern is valid for each of their fields.
-    let (v4, v6, info_v4, info_v6) =
-        unsafe { (address.v4, address.v6, control.info.v4, control.info.v6) };
-    let remote = if c_int::from(v4.sin_family) == libc::AF_INET {
-        SocketAddr::from((v4.sin_addr.s_addr.to_ne_bytes(), u16::from_be(v4.sin_port)))
-    } else {
-        SocketAddrV6::new(
-            v6.sin6_addr.s6_addr.into(),
-            u16::from_be(v6.sin6_port),
-            0,
-            v6.sin6_scope_id,
-        )
-        .into()
-    };
-    let local = match (control.header.cmsg_level, control.header.cmsg_type) {
-        (libc::IPPROTO_IP, libc::IP_PKTINFO) => {
-            Some(Ipv4Addr::from(info_v4.ipi_spec_dst.s_addr.to_ne_bytes()).into())
+fn remote(address: &Address) -> SocketAddr {
+    // SAFETY: the union was zeroed whole, and every bit pattern is valid for each of its fields.
+    let (v4, v6) = unsafe { (address.v4, address.v6) };
+    if c_int::from(v4.sin_family) == libc::AF_INET {
+        return (v4.sin_addr.s_addr.to_ne_bytes(), u16::from_be(v4.sin_port)).into();
+    }
+    let (ip, port) = (v6.sin6_addr.s6_addr.into(), u16::from_be(v6.sin6_port));
+    SocketAddrV6::new(ip, port, 0, v6.sin6_scope_id).into()
+}
+
+/// Only for C structs of integers. None if the message was cut short.
+fn content<T>(report: *const cmsghdr) -> Option<T> {
+    // SAFETY: `report` comes from the `CMSG` macros, so it lies in the control buffer, and so does
+    // all that its length counts. Every bit pattern is a valid `T`.
+    unsafe {
+        let is_whole = (*report).cmsg_len >= libc::CMSG_LEN(size_of::<T>() as u32) as _;
+        is_whole.then(|| libc::CMSG_DATA(report).cast::<T>().read_unaligned())
+    }
+}
+
+#[inline]
+fn read_reports(message: &msghdr, datagram: &mut Received) {
+    // SAFETY: the kernel has filled the control buffer, which is aligned, and has set its length.
+    let mut next = unsafe { libc::CMSG_FIRSTHDR(message) };
+    // SAFETY: the macros give a header inside that buffer, or null.
+    while let Some(&cmsghdr { cmsg_level, cmsg_type, .. }) = unsafe { next.as_ref() } {
+        match (cmsg_level, cmsg_type) {
+            (libc::SOL_SOCKET, libc::SCM_TIMESTAMP) => {
+                let micros = |time: timeval| time.tv_sec * 1_000_000 + time.tv_usec;
+                datagram.arrival = content(next).map(micros);
+            }
+            (libc::IPPROTO_IP, libc::IP_PKTINFO)
+                if let Some(info) = content::<in_pktinfo>(next) =>
+            {
+                let ours = Ipv4Addr::from(info.ipi_spec_dst.s_addr.to_ne_bytes());
+                datagram.path.local = Some(ours.into());
+                datagram.is_broadcast = info.ipi_addr.s_addr != info.ipi_spec_dst.s_addr;
+            }
+            (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO)
+                if let Some(info) = content::<in6_pktinfo>(next) =>
+            {
+                let to = IpAddr::from(info.ipi6_addr.s6_addr);
+                datagram.path.local = datagram.path.local.or((!to.is_multicast()).then_some(to));
+                datagram.is_broadcast |= to.is_multicast();
+            }
+            _ => {}
         }
-        (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => Some(IpAddr::from(info_v6.ipi6_addr.s6_addr)),
-        _ => None,
-    };
-    Path { remote, local }
+        // SAFETY: as above.
+        next = unsafe { libc::CMSG_NXTHDR(message, next) };
+    }
 }
 
 pub fn send(udp: &UdpSocket, bytes: &[u8], datagrams: &[Datagram]) -> io::Result<usize> {
-    let (mut messages, mut parts) = blank();
+    let (mut messages, mut parts) = blank::<Control>();
     for ((message, parts), (path, range)) in messages.iter_mut().zip(&mut parts).zip(datagrams) {
         let data = &bytes[range.clone()];
         parts.data = iovec { iov_base: data.as_ptr().cast_mut().cast(), iov_len: data.len() };
@@ -201,17 +243,22 @@ pub fn enlarge_buffers(udp: &UdpSocket, bytes: usize) {
 }
 
 pub fn report_destinations(udp: &UdpSocket) -> io::Result<()> {
-    match udp.local_addr()? {
-        SocketAddr::V4(_) => set_option(udp, libc::IPPROTO_IP, libc::IP_PKTINFO, 1),
-        SocketAddr::V6(_) => set_option(udp, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1),
+    if udp.local_addr()?.is_ipv6() {
+        set_option(udp, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1)?;
     }
+    // For an IPv6 socket too, since only this tells an IPv4 broadcast.
+    set_option(udp, libc::IPPROTO_IP, libc::IP_PKTINFO, 1)
+}
+
+pub fn report_arrivals(udp: &UdpSocket, is_on: bool) -> io::Result<()> {
+    set_option(udp, libc::SOL_SOCKET, libc::SO_TIMESTAMP, c_int::from(is_on))
 }
 
 pub fn set_segment_size(udp: &UdpSocket, bytes: u16) -> io::Result<()> {
     set_option(udp, libc::SOL_UDP, libc::UDP_SEGMENT, c_int::from(bytes))
 }
 
-pub fn open_siding(udp: &UdpSocket) -> io::Result<UdpSocket> {
+pub fn open_flood_socket(udp: &UdpSocket) -> io::Result<UdpSocket> {
     let (first, address) = (socket2::SockRef::from(udp), udp.local_addr()?);
     let second = socket2::Socket::new(first.domain()?, socket2::Type::DGRAM, None)?;
     if address.is_ipv6() {

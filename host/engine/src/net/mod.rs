@@ -1,5 +1,6 @@
 //! UDP sockets that move many datagrams with each system call.
 
+mod datagram;
 #[cfg(target_os = "linux")]
 mod steering;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
@@ -9,26 +10,24 @@ mod waiter;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
-use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;
 
 use socket2::{Domain, Type};
+use trapline_model::time::Micros;
 
+pub use self::datagram::{BATCH, Path};
+use self::datagram::{Datagram, Received, SLOT};
 pub use self::waiter::Waiter;
 
-/// Datagrams for each system call. More saves little, and each takes a full-sized buffer.
-pub const BATCH: usize = 64;
-
-/// Room for the largest datagram. Not a power of two, which would put all in one set of the cache.
-const SLOT: usize = 65_536 + 448;
-
 /// What is asked of the kernel for each direction. It may give less.
-const BUFFER_BYTES: usize = 16 << 20;
+pub const BUFFER_BYTES: usize = 16 << 20;
 
 pub struct Socket {
     udp: UdpSocket,
     receive_buffer: usize,
+    /// The kernel gives a broadcast to each socket on the port, so only the first takes it.
+    ignores_broadcasts: bool,
 }
 
 impl Socket {
@@ -45,7 +44,24 @@ impl Socket {
     pub fn new(udp: UdpSocket) -> io::Result<Self> {
         udp.set_nonblocking(true)?;
         sys::enlarge_buffers(&udp, BUFFER_BYTES);
-        Ok(Self { receive_buffer: socket2::SockRef::from(&udp).recv_buffer_size()?, udp })
+        Ok(Self {
+            receive_buffer: socket2::SockRef::from(&udp).recv_buffer_size()?,
+            udp,
+            ignores_broadcasts: false,
+        })
+    }
+
+    /// The size of its buffer, if that is less than was asked for.
+    pub fn capped_buffer(&self) -> Option<usize> {
+        // Linux doubles the size, for its own counters.
+        let given = self.receive_buffer >> u8::from(cfg!(target_os = "linux"));
+        (given < BUFFER_BYTES).then_some(given)
+    }
+
+    /// Whether each datagram that is received says when it came. Once this has been on, the kernel
+    /// goes on noting that, so it also holds for those that are waiting when it is turned on again.
+    pub fn report_arrivals(&self, is_on: bool) -> io::Result<()> {
+        sys::report_arrivals(&self.udp, is_on)
     }
 
     /// From now on, each datagram that is received says which local address it came to.
@@ -59,11 +75,13 @@ impl Socket {
 
     /// A second socket on the same port, with a buffer of its own. It gets the datagrams of the
     /// senders that are [diverted](Self::divert). A plain bind of the port still fails.
-    pub fn open_siding(&self) -> io::Result<Self> {
-        Self::new(sys::open_siding(&self.udp)?)
+    pub fn open_flood_socket(&self) -> io::Result<Self> {
+        let second = Self::new(sys::open_flood_socket(&self.udp)?)?;
+        sys::report_destinations(&second.udp)?;
+        Ok(Self { ignores_broadcasts: true, ..second })
     }
 
-    /// From now on, the datagrams of these senders and of no others go to the siding.
+    /// From now on, the datagrams of these senders and of no others go to the flood socket.
     pub fn divert(&self, senders: &[IpAddr]) -> io::Result<()> {
         sys::divert(&self.udp, senders)
     }
@@ -93,7 +111,11 @@ impl Socket {
     pub fn receive(&self, inbox: &mut Inbox) -> usize {
         inbox.received.clear();
         sys::receive(&self.udp, &mut inbox.buffer, &mut inbox.received);
-        inbox.received.len()
+        let count = inbox.received.len();
+        if self.ignores_broadcasts {
+            inbox.received.retain(|datagram| !datagram.is_broadcast);
+        }
+        count
     }
 
     /// Sends until `outbox` is empty or the kernel has no room. Gives the number that it refused.
@@ -124,32 +146,9 @@ impl AsRawFd for Socket {
     }
 }
 
-/// The two ends of a datagram.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Path {
-    pub remote: SocketAddr,
-    /// Where absent, it is unknown, or left to the kernel.
-    pub local: Option<IpAddr>,
-}
-
-impl Path {
-    /// The remote end, with an IPv4 address as such even if it came through an IPv6 socket.
-    pub fn peer(&self) -> SocketAddr {
-        SocketAddr::new(self.remote.ip().to_canonical(), self.remote.port())
-    }
-}
-
-impl From<SocketAddr> for Path {
-    fn from(remote: SocketAddr) -> Self {
-        Self { remote, local: None }
-    }
-}
-
-type Datagram = (Path, Range<usize>);
-
 pub struct Inbox {
     buffer: Vec<u8>,
-    received: Vec<Datagram>,
+    received: Vec<Received>,
 }
 
 impl Default for Inbox {
@@ -160,7 +159,12 @@ impl Default for Inbox {
 
 impl Inbox {
     pub fn iter(&self) -> impl Iterator<Item = (Path, &[u8])> {
-        self.received.iter().map(|(path, range)| (*path, &self.buffer[range.clone()]))
+        self.received.iter().map(|one| (one.path, &self.buffer[one.range.clone()]))
+    }
+
+    /// When each came, by the wall clock, if the socket reports that.
+    pub fn arrivals(&self) -> impl Iterator<Item = Option<Micros>> {
+        self.received.iter().map(|one| one.arrival)
     }
 }
 
@@ -240,7 +244,7 @@ mod tests {
 }
 
 #[cfg(all(test, target_os = "linux"))]
-mod sidings {
+mod flood_sockets {
     use super::*;
 
     /// The senders of what has come. On loopback a datagram is there once it is sent.
@@ -251,11 +255,11 @@ mod sidings {
     }
 
     #[test]
-    fn only_diverted_senders_reach_the_siding_and_the_port_stays_taken() {
+    fn only_diverted_senders_reach_the_flood_socket_and_the_port_stays_taken() {
         for (to, all) in [("127.0.0.1", &["127.0.0.2", "127.0.0.3"][..]), ("::1", &["::1"])] {
             let socket = Socket::bind((to.parse::<IpAddr>().unwrap(), 0).into(), false).unwrap();
-            let (siding, address) =
-                (socket.open_siding().unwrap(), socket.local_address().unwrap());
+            let (flood_socket, address) =
+                (socket.open_flood_socket().unwrap(), socket.local_address().unwrap());
             assert!(Socket::bind(address, false).is_err());
             for diverted in [0, 1, 0] {
                 socket
@@ -265,7 +269,7 @@ mod sidings {
                     UdpSocket::bind((*sender, 0)).unwrap().send_to(b"trap", address).unwrap();
                 }
                 assert_eq!(
-                    [senders(&siding), senders(&socket)],
+                    [senders(&flood_socket), senders(&socket)],
                     [&all[..diverted], &all[diverted..]]
                 );
             }

@@ -1,10 +1,10 @@
-//! One datagram for each system call, where there is no `recvmmsg`. Local addresses and the
+//! One datagram for each system call, where there is no `recvmmsg`. Local addresses, arrivals and the
 //! kernel's drops are not known here.
 
 use std::io;
 use std::net::{IpAddr, UdpSocket};
 
-use super::{Datagram, SLOT};
+use super::datagram::{Datagram, Received, SLOT};
 
 pub fn enlarge_buffers(udp: &UdpSocket, bytes: usize) {
     let socket = socket2::SockRef::from(udp);
@@ -18,11 +18,15 @@ pub fn report_destinations(_: &UdpSocket) -> io::Result<()> {
     Ok(())
 }
 
+pub fn report_arrivals(_: &UdpSocket, _: bool) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn set_segment_size(_: &UdpSocket, _: u16) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub fn open_siding(_: &UdpSocket) -> io::Result<UdpSocket> {
+pub fn open_flood_socket(_: &UdpSocket) -> io::Result<UdpSocket> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
@@ -34,10 +38,11 @@ pub fn kernel_drops(_: &UdpSocket) -> u32 {
     0
 }
 
-pub fn receive(udp: &UdpSocket, buffer: &mut [u8], received: &mut Vec<Datagram>) {
+pub fn receive(udp: &UdpSocket, buffer: &mut [u8], received: &mut Vec<Received>) {
     for (position, slot) in buffer.chunks_mut(SLOT).enumerate() {
         let Ok((length, remote)) = udp.recv_from(slot) else { break };
-        received.push((remote.into(), position * SLOT..position * SLOT + length));
+        let range = position * SLOT..position * SLOT + length;
+        received.push(Received { path: remote.into(), range, arrival: None, is_broadcast: false });
     }
 }
 

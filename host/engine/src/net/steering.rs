@@ -1,4 +1,4 @@
-//! The classic BPF program with which the kernel chooses between a socket and its siding.
+//! The classic BPF program with which the kernel chooses between a socket and its flood socket.
 
 use std::net::IpAddr;
 

@@ -8,13 +8,11 @@ use std::time::Duration;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 
-use super::Socket;
-
 /// Wakes only for new datagrams, so the sockets must be read empty before each wait.
 pub struct Waiter(Poll, Events);
 
 impl Waiter {
-    pub fn new<'a>(sockets: impl IntoIterator<Item = &'a Socket>) -> io::Result<Self> {
+    pub fn new<'a, S: AsRawFd + 'a>(sockets: impl IntoIterator<Item = &'a S>) -> io::Result<Self> {
         let poll = Poll::new()?;
         for socket in sockets {
             poll.registry().register(

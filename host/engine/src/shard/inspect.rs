@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
-use trapline_model::config::{Agent, Name};
+use serde::{Deserialize, Serialize};
+use trapline_config::{Agent, Name};
 use trapline_model::time::{Micros, Now};
 
-use super::Shard;
-use super::agent::{AgentState, Health};
-use super::outcomes::Failure;
-use super::target::Target;
+use super::failure::Failure;
+use super::ids::{AgentId, Target};
+use super::inventory::Inventory;
+use super::poller::{Latest, Poller, Work};
+use super::transport::{Health, Transport};
 
 /// Agents in one part of a survey, which holds the shard up for about a millisecond.
 const SURVEYED_AT_ONCE: u32 = 4_096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "AgentState")]
 pub enum Condition {
@@ -77,79 +78,96 @@ pub struct LatestValue {
     pub display: Option<String>,
 }
 
-/// A poll that gave none of the monitor's variables counts too.
-fn failure(target: &Target) -> Option<Failure> {
-    let lacks_all =
-        !target.variables.is_empty() && target.variables.iter().all(|variable| variable.missing);
-    let of_poll = target.silence.as_ref().map(|silence| silence.failure.clone());
-    of_poll.or_else(|| (lacks_all && !target.is_unmatched()).then(|| target.miss.reason().into()))
+/// The parts that know how an agent is doing.
+#[derive(Clone, Copy)]
+pub struct Inspection<'a> {
+    pub now: Now,
+    pub inventory: &'a Inventory,
+    pub transport: &'a Transport<Work>,
+    pub poller: &'a Poller,
 }
 
-impl AgentState {
-    fn vitals(&self, now: Now) -> Vitals {
-        Vitals {
-            name: self.name.clone(),
-            config: self.config.clone(),
-            condition: match self.health {
-                _ if !self.is_ours => Condition::Elsewhere,
+impl Inspection<'_> {
+    fn vitals(self, id: AgentId) -> Option<Vitals> {
+        let (agent, link) = (self.inventory.agents.get(id)?, self.transport.link(id)?);
+        let health = self.transport.health(id);
+        Some(Vitals {
+            name: agent.name.clone(),
+            config: agent.config.clone(),
+            condition: match health {
+                _ if !agent.is_ours => Condition::Elsewhere,
                 Health::Up => Condition::Up,
                 Health::Down => Condition::Down,
                 Health::Unknown => Condition::Unknown,
             },
-            round_trip: self
+            round_trip: link
                 .round_trip
-                .filter(|_| self.health == Health::Up)
+                .filter(|_| health == Health::Up)
                 .map(|time| time.get().into()),
-            heard_at: (self.heard_at != Micros::MIN).then(|| self.heard_at + now.offset),
-            failure: self.targets.iter().find_map(failure),
-        }
-    }
-}
-
-impl Shard {
-    /// Some of the agents, and where to go on, if there are more. Begin at zero.
-    pub fn survey(&self, now: Now, from: u32) -> (Vec<Vitals>, Option<u32>) {
-        let end = from.saturating_add(SURVEYED_AT_ONCE);
-        let agents = (from..end.min(self.agents.end())).filter_map(|id| self.agents.get(id));
-        (agents.map(|agent| agent.vitals(now)).collect(), (end < self.agents.end()).then_some(end))
+            heard_at: (link.heard_at != Micros::MIN).then(|| link.heard_at + self.now.offset),
+            failure: agent.targets.iter().find_map(|&target| self.poller.failure(target)),
+        })
     }
 
-    /// From now on, its latest values are kept.
-    pub fn examine(&mut self, now: Now, name: &str) -> Option<Examination> {
-        let id = *self.agent_ids.get(name)?;
-        for other in self.latest.watch(id) {
-            self.agents.get_mut(other).into_iter().for_each(|agent| agent.is_watched = false);
-        }
-        self.agents.get_mut(id)?.is_watched = true;
+    pub fn survey(self, from: u32) -> (Vec<Vitals>, Option<u32>) {
+        let (end, last) = (from.saturating_add(SURVEYED_AT_ONCE), self.inventory.agents.end());
+        (
+            (from..end.min(last)).filter_map(|id| self.vitals(id)).collect(),
+            (end < last).then_some(end),
+        )
+    }
 
-        let (agent, mut text) = (self.agents.get(id)?, String::new());
-        let monitoring = |target: &Target| {
-            let polled = self.latest.of(id, target.monitor);
-            let values = polled.iter().flat_map(|polled| polled.values()).map(|(object, value)| {
-                let display = object.display(value, &mut text);
-                LatestValue {
-                    oid: object.dotted().into(),
-                    name: object.name().map(Into::into),
-                    index: object.index().map(Into::into),
-                    type_name: value.type_name(),
-                    value: value.to_string(),
-                    display: (!display.is_empty()).then(|| display.into()),
-                }
-            });
-            Some(Monitoring {
-                name: self.streams.get(target.monitor)?.rows.monitor.clone(),
-                matches: !target.is_unmatched(),
-                failure: failure(target),
-                time: polled.map(|polled| polled.time + now.offset),
-                values: values.collect(),
-                omitted: polled.map_or(0, |polled| polled.omitted),
-            })
-        };
-        let mut monitors: Vec<_> = agent.targets.iter().filter_map(monitoring).collect();
+    pub fn examine(self, id: AgentId) -> Option<Examination> {
+        let (agent, mut monitors) = (self.inventory.agents.get(id)?, Vec::new());
+        for &target in &agent.targets {
+            let Some(identification) = &self.inventory.monitors.get(target.monitor)?.identification
+            else {
+                monitors.push(self.monitoring(target, self.poller.latest()));
+                continue;
+            };
+            let decided = self.poller.decided_generation(target);
+            for member in
+                identification.members.iter().filter(|one| agent.target(one.monitor).is_none())
+            {
+                let matches = member.generation > decided;
+                monitors.push(Monitoring {
+                    name: self.inventory.monitors.name(member.monitor),
+                    matches,
+                    failure: self.poller.failure(target),
+                    time: None,
+                    values: Vec::new(),
+                    omitted: 0,
+                });
+            }
+        }
         monitors.sort_by(|a, b| a.name.cmp(&b.name));
-        let listening = self.plan.trap_monitors.iter();
-        let listening = listening.filter(|(_, spec)| spec.selection.includes(name, &agent.config));
+        let listening = self.inventory.plan.trap_monitors.iter();
+        let listening =
+            listening.filter(|(_, spec)| spec.selection.includes(&agent.name, &agent.config));
         let trap_monitors = listening.map(|(name, _)| name.clone()).collect();
-        Some(Examination { vitals: agent.vitals(now), monitors, trap_monitors })
+        Some(Examination { vitals: self.vitals(id)?, monitors, trap_monitors })
+    }
+
+    fn monitoring(self, target: Target, latest: &Latest) -> Monitoring {
+        let (polled, mut text) = (latest.of(target.agent, target.monitor), String::new());
+        let values = polled.iter().flat_map(|polled| polled.values()).map(|(object, value)| {
+            let display = object.display(value, &mut text);
+            LatestValue {
+                oid: object.dotted().into(),
+                name: object.name().map(Into::into),
+                index: object.index().map(Into::into),
+                type_name: value.type_name(),
+                value: value.to_string(),
+                display: (!display.is_empty()).then(|| display.into()),
+            }
+        });
+        Monitoring {
+            name: self.inventory.monitors.name(target.monitor),
+            matches: true,
+            failure: self.poller.failure(target),
+            time: polled.map(|polled| polled.time + self.now.offset),
+            values: values.collect(),
+            omitted: polled.map_or(0, |polled| polled.omitted),
+        }
     }
 }

@@ -1,284 +1,369 @@
-//! One worker's agents, with their timers, requests, filters and events.
+//! One worker's agents. A shard only carries what each of its parts gives to the next.
 //!
-//! Give a shard what has happened through the `handle_*` methods, call [`Shard::advance`], send
-//! what is in its outboxes, and call again by [`Shard::deadline`].
+//! Give it what has happened through the `handle_*` methods, call [`Shard::advance`], send what is
+//! in its outboxes, and call again by [`Shard::deadline`].
 
-mod address;
-mod agent;
-mod attach;
-mod copies;
-mod dispatch;
-mod events;
-mod filter;
-mod filtering;
+mod failure;
+mod ids;
 mod inspect;
-mod latest;
-mod monitor;
-mod objects;
-mod outcomes;
-mod owning;
-mod packing;
-mod placing;
-mod polling;
-mod reading;
+mod interner;
+mod inventory;
+mod messages;
+mod pipeline;
+mod poller;
 mod reconfigure;
-mod rehearsal;
-mod replies;
-mod requests;
-mod resuming;
-mod routine;
-mod rows;
-mod stamp;
-mod stream;
-mod table;
-mod target;
-mod timeouts;
+mod reporter;
+mod scheduler;
+#[cfg(test)]
+mod testing;
+mod transport;
 mod traps;
-mod uptime;
-mod verdicts;
-mod walking;
-mod warming;
+mod values;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::net::IpAddr;
-use std::rc::Rc;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use trapline_model::config::Name;
-use trapline_model::ledger::Stage;
+use smallvec::SmallVec;
+use trapline_model::Sink;
 use trapline_model::time::{Micros, Now, SECOND};
-use trapline_model::{Alert, Sink};
 
-use self::agent::{AgentState, Health};
-use self::copies::Copies;
-use self::dispatch::Ready;
+pub use self::failure::Failure;
+use self::ids::AgentId;
+use self::inspect::Inspection;
 pub use self::inspect::{Condition, Examination, LatestValue, Monitoring, Vitals};
-use self::latest::Latest;
-use self::monitor::{PollMonitor, TrapListener};
-use self::objects::Objects;
-pub use self::outcomes::Failure;
-use self::reading::Reader;
-pub use self::rehearsal::{Performance, Rehearsal};
-pub use self::replies::SessionKeys;
-use self::requests::{Flights, Job};
-use self::stream::Stream;
-use crate::net::Outbox;
-use crate::schedule::Ticker;
-use crate::slab::Slab;
-use crate::{Commons, Plan, Share, Status};
+use self::inventory::Inventory;
+use self::pipeline::Pipeline;
+pub use self::pipeline::{FilterReplay, ReplayOutcome};
+use self::poller::{Env, Poller, Signal, Work};
+use self::reconfigure::Reconfiguration;
+use self::reporter::Reporter;
+use self::scheduler::{Pressure, Scheduler};
+pub use self::transport::SessionKeys;
+use self::transport::{Transport, TransportEvent};
+use self::traps::TrapMatcher;
+use crate::arrivals::Traps;
+use crate::commons::Commons;
+use crate::net::{BATCH, Outbox};
+use crate::plan::Update;
+use crate::share::Share;
+use crate::status::Status;
 
-type AgentId = u32;
-/// Of a monitor or a trap monitor, and of its stream.
-type MonitorId = u32;
-type TickerId = u32;
-
-/// The least time between two alerts about one thing.
-const ALERT_INTERVAL: Micros = 10 * SECOND;
+/// Agents looked at in one turn, since not each leads to a request.
+const AGENTS_PER_TURN: usize = 1024;
 
 pub struct Shard {
     sink: Arc<dyn Sink>,
     commons: Arc<Commons>,
-    plan: Arc<Plan>,
-
-    /// None outside a cluster.
-    share: Option<Arc<Share>>,
-    /// Agents whose group or zone has changed, with the revision that did so. Until every node has
-    /// that, another may still be polling them.
-    moving: HashMap<AgentId, u64>,
-    copies: Copies,
-
-    agents: Slab<AgentState>,
-    agents_ours: u64,
-    agent_ids: HashMap<Name, AgentId>,
-    /// Only the agents that name a group.
-    groups: HashMap<Name, BTreeSet<AgentId>>,
-
-    streams: Slab<Stream>,
-    stream_timers: BTreeSet<(Micros, MonitorId)>,
-    monitors: HashMap<MonitorId, PollMonitor>,
-    /// The monitors that list each agent by name, and those that list none.
-    monitors_naming: HashMap<Name, Vec<MonitorId>>,
-    monitors_selecting: Vec<MonitorId>,
-    trap_listeners: Vec<TrapListener>,
-    tickers: Slab<Ticker>,
-    /// Whether polls may wait a little for others, and share their wake-ups and system calls.
-    pub gathers_polls: bool,
-    schedules_rest_until: Micros,
-    ticker_ids: BTreeMap<Name, TickerId>,
-
-    objects: Objects,
-    ready: Ready,
-    flights: Flights,
-    /// Empty. An idle agent keeps no room for jobs, and the next to need some takes this.
-    spare_jobs: VecDeque<Job>,
-    /// When each poll that is owed is tried again. That of a removed target stays until it is due.
-    debt_timers: BTreeSet<(Micros, AgentId, MonitorId)>,
-    /// For IPv4 and for IPv6.
-    pub outboxes: [Outbox; 2],
-    /// Gives each poll a number, so that a reply to one that was cancelled is known.
-    polls_begun: u32,
-    /// For the caller to take, make, and give to [`handle_keys`](Self::handle_keys).
-    pub key_orders: Vec<SessionKeys>,
-    /// Has a clone for each reply that a walk holds.
-    held_replies: Rc<()>,
-    reader: Reader,
-    /// The v3 reply at hand, decrypted.
-    plain: Vec<u8>,
-
-    latest: Latest,
-    status: Status,
-    reply_books: Stage,
-    trap_books: Stage,
-    alerted: HashMap<String, Micros>,
+    inventory: Inventory,
+    scheduler: Scheduler,
+    poller: Poller,
+    transport: Transport<Work>,
+    traps: TrapMatcher,
+    pipeline: Pipeline,
 }
 
 impl Shard {
     pub fn new(sink: Arc<dyn Sink>, commons: Arc<Commons>) -> Self {
+        let reporter = || Reporter::new(sink.clone());
         Self {
+            inventory: Inventory::default(),
+            scheduler: Scheduler::new(reporter()),
+            poller: Poller::new(reporter()),
+            transport: Transport::new(commons.clone(), reporter()),
+            traps: TrapMatcher::new(reporter()),
+            pipeline: Pipeline::new(reporter()),
             sink,
             commons,
-            plan: Arc::default(),
-            share: None,
-            moving: HashMap::default(),
-            copies: Copies::default(),
-            agents: Slab::default(),
-            agents_ours: 0,
-            agent_ids: HashMap::default(),
-            groups: HashMap::default(),
-            streams: Slab::default(),
-            stream_timers: BTreeSet::new(),
-            monitors: HashMap::default(),
-            monitors_naming: HashMap::default(),
-            monitors_selecting: Vec::new(),
-            trap_listeners: Vec::new(),
-            tickers: Slab::default(),
-            gathers_polls: false,
-            schedules_rest_until: Micros::MIN,
-            ticker_ids: BTreeMap::new(),
-            objects: Objects::default(),
-            ready: Ready::default(),
-            flights: Flights::default(),
-            spare_jobs: VecDeque::new(),
-            debt_timers: BTreeSet::new(),
-            outboxes: Default::default(),
-            polls_begun: 0,
-            key_orders: Vec::new(),
-            held_replies: Rc::default(),
-            reader: Reader::default(),
-            plain: Vec::new(),
-            latest: Latest::default(),
-            status: Status { workers: 1, ..Status::default() },
-            reply_books: Stage::new("replies", ""),
-            trap_books: Stage::new("trap-monitors", ""),
-            alerted: HashMap::default(),
         }
+    }
+
+    /// Lets polls wait a little for others, and share their wake-ups and system calls.
+    pub fn gather_polls(&mut self) {
+        self.scheduler.gathers_polls = true;
+    }
+
+    pub fn handle_update(&mut self, now: Now, update: Update) {
+        self.reconfigure(now, |parts| parts.update(update));
+    }
+
+    pub fn handle_share(&mut self, now: Now, share: Arc<Share>) {
+        self.reconfigure(now, |parts| parts.set_share(share));
+    }
+
+    /// The outcome of looking up `host`, the name in this agent's address.
+    pub fn handle_resolved(&mut self, now: Now, agent: &str, host: &str, addresses: &[SocketAddr]) {
+        self.parts(now).set_addresses(agent, host, addresses);
+    }
+
+    /// Takes back one of the [`key_orders`](Self::key_orders), made.
+    pub fn handle_keys(&mut self, keys: SessionKeys) {
+        if let Some(id) = self.inventory.agent_id(&keys.agent) {
+            self.transport.handle_keys(id, keys);
+        }
+    }
+
+    pub fn handle_traps(&mut self, now: Now, traps: Traps) {
+        let (Self { traps: matcher, inventory, pipeline, transport, .. }, mut news) =
+            (&mut *self, Vec::new());
+        matcher.handle_traps(now, inventory, pipeline, traps, |id, has_restarted| {
+            let was_down = transport.note_trap(id);
+            news.extend((has_restarted || was_down).then_some((id, has_restarted, was_down)));
+        });
+        let mut parts = self.parts(now);
+        for (id, has_restarted, was_down) in news {
+            has_restarted.then(|| parts.note_restart(id));
+            was_down.then(|| parts.resume(id));
+        }
+        self.route(now);
+    }
+
+    /// A datagram has come to a socket that requests are sent from.
+    pub fn handle_reply(&mut self, now: Now, source: SocketAddr, datagram: &[u8]) {
+        self.handle_replies(now, [(source, datagram)].into_iter());
+    }
+
+    pub fn handle_replies<'a>(
+        &mut self,
+        now: Now,
+        datagrams: impl Iterator<Item = (SocketAddr, &'a [u8])>,
+    ) {
+        let replies =
+            Vec::from_iter(datagrams.map(|(source, one)| self.transport.read_reply(source, one)));
+        self.prefetch(
+            replies.iter().flatten().filter_map(|reply| self.transport.agent_of(reply)),
+            true,
+        );
+        let Self { inventory, poller, transport, pipeline, .. } = self;
+        for reply in replies {
+            transport.handle_reply(now, reply, |transport, agent, job, pdu| {
+                poller.handle_answer(
+                    &mut Env { now, inventory, transport, pipeline },
+                    agent,
+                    job,
+                    pdu,
+                );
+            });
+        }
+        self.route(now);
     }
 
     /// Does the work that is due, the most urgent first.
     pub fn advance(&mut self, now: Now) {
         let may_poll = self.commons.may_poll(now);
-        if may_poll {
-            self.expire_requests(now);
+        while let Some(request) = may_poll.then(|| self.transport.poll_timeout(now)).flatten() {
+            let (agent, mut parts) = (request.agent, self.parts(now));
+            parts.poller.handle_timeout(&mut parts.env, request);
+            self.transport.wake(agent);
         }
-        self.run_stream_timers(now);
-        if now.steady >= self.schedules_rest_until {
-            self.run_schedules(now);
-        }
+        self.pipeline.advance(now, &self.inventory);
+        self.route(now);
+        self.scheduler.advance(now, &self.inventory, may_poll);
+        self.route(now);
         if may_poll {
-            self.run_debt_timers(now);
             self.dispatch(now);
         }
     }
 
     /// The steady time by which [`advance`](Self::advance) must be called again.
     pub fn deadline(&mut self, now: Now) -> Micros {
-        let schedules = self.tickers.iter().filter_map(|(_, ticker)| ticker.deadline()).min();
-        let schedules = schedules.map(|time| time.max(self.schedules_rest_until));
-        let streams = self.stream_timers.first().map(|&(time, _)| time);
-        let debts = self.debt_timers.first().map(|&(time, ..)| time);
+        let polls = [
+            self.scheduler.retry_deadline(),
+            self.transport.deadline(),
+            self.dispatch_deadline(now),
+        ];
+        let polls = polls.into_iter().filter(|_| self.commons.may_poll(now));
+        let all =
+            [self.scheduler.timer_deadline(now), self.pipeline.deadline()].into_iter().chain(polls);
         // Once a second at least, to notice that the wall clock was set.
-        let polls = [debts, self.flights.deadline(), self.dispatch_deadline(now)];
-        [schedules, streams]
-            .into_iter()
-            .chain(polls.into_iter().filter(|_| self.commons.may_poll(now)))
-            .flatten()
-            .fold(now.steady + SECOND, Micros::min)
+        all.flatten().fold(now.steady + SECOND, Micros::min)
     }
 
-    /// The outcome of looking up `host`, the name in this agent's address.
-    pub fn handle_resolved(&mut self, now: Now, agent: &str, host: &str, address: Option<IpAddr>) {
-        let Some(&id) = self.agent_ids.get(agent) else { return };
-        let Some(agent) = self.agents.get_mut(id) else { return };
-        let had_address = agent.endpoint.address().is_some();
-        if agent.resolve(host, address) {
-            if had_address {
-                self.note_move(now, id);
-            }
-            self.resume_agent(now, id);
-        }
+    /// Whether requests are waiting for nothing but the next turn.
+    pub fn has_backlog(&self, now: Now) -> bool {
+        self.dispatch_deadline(now) == Some(now.steady) && self.commons.may_poll(now)
+    }
+
+    pub fn awaits_replies(&self) -> bool {
+        self.transport.awaits_replies()
+    }
+
+    /// For IPv4 and for IPv6.
+    pub fn outboxes(&mut self) -> &mut [Outbox; 2] {
+        &mut self.transport.outboxes
+    }
+
+    /// For the caller to take, make, and give to [`handle_keys`](Self::handle_keys).
+    pub fn key_orders(&mut self) -> &mut Vec<SessionKeys> {
+        &mut self.transport.key_orders
+    }
+
+    pub fn count_send_errors(&mut self, count: u64) {
+        self.transport.reporter.counters.polls.send_errors += count;
     }
 
     /// Sends on all that the filters hold. Nothing may be handled afterwards.
     pub fn close(&mut self, now: Now) {
-        for id in self.streams.ids() {
-            self.close_stream(now, id);
-        }
-    }
-
-    pub fn count_send_errors(&mut self, count: u64) {
-        self.status.polls.send_errors += count;
+        self.pipeline.close(now, &self.inventory);
     }
 
     pub fn status(&self) -> Status {
-        let mut status = self.status.clone();
+        let mut status = Status { workers: 1, ..self.transport.status() };
+        for mut part in [
+            self.traps.status(),
+            self.pipeline.status(),
+            self.poller.status(),
+            self.scheduler.status(),
+        ] {
+            status.ledger.append(&mut part.ledger);
+            status.merge(&part);
+        }
         status.agents.unknown =
-            self.agents_ours.saturating_sub(status.agents.up + status.agents.down);
-        status.polls.in_flight = self.flights.by_key.len() as u64;
-        status.polls.waiting = self.ready.waiting() as u64;
-        status.ledger = vec![self.reply_books.clone(), self.trap_books.clone()];
-        status.ledger.extend(self.streams.iter().flat_map(|(_, stream)| stream.books()));
+            self.inventory.ours().saturating_sub(status.agents.up + status.agents.down);
         status
     }
 
-    fn set_health(&mut self, id: AgentId, health: Health) {
-        let Some(agent) = self.agents.get_mut(id) else { return };
-        let counts = &mut self.status.agents;
-        for (health, change) in [(std::mem::replace(&mut agent.health, health), -1), (health, 1)] {
-            match health {
-                Health::Up => counts.up = counts.up.saturating_add_signed(change),
-                Health::Down => counts.down = counts.down.saturating_add_signed(change),
-                Health::Unknown => {}
+    /// Some of the agents, and where to go on, if there are more. Begin at zero.
+    pub fn survey(&self, now: Now, from: u32) -> (Vec<Vitals>, Option<u32>) {
+        self.inspection(now).survey(from)
+    }
+
+    /// From now on, its latest values are kept.
+    pub fn examine(&mut self, now: Now, name: &str) -> Option<Examination> {
+        let id = self.inventory.agent_id(name)?;
+        self.poller.watch(&self.inventory, id);
+        self.inspection(now).examine(id)
+    }
+
+    fn inspection(&self, now: Now) -> Inspection<'_> {
+        Inspection {
+            now,
+            inventory: &self.inventory,
+            transport: &self.transport,
+            poller: &self.poller,
+        }
+    }
+
+    #[inline]
+    fn parts(&mut self, now: Now) -> Reconfiguration<'_> {
+        let Self { inventory, scheduler, poller, transport, traps, pipeline, .. } = self;
+        Reconfiguration {
+            env: Env { now, inventory, transport, pipeline },
+            scheduler,
+            poller,
+            traps,
+        }
+    }
+
+    fn reconfigure(&mut self, now: Now, change: impl FnOnce(&mut Reconfiguration<'_>)) {
+        // So that the rings are up to date when agents join them.
+        self.scheduler.run_timers(now, &self.inventory, self.commons.may_poll(now));
+        self.route(now);
+        change(&mut self.parts(now));
+        self.route(now);
+    }
+
+    /// Carries what the parts want done to those that do it.
+    #[inline]
+    fn route(&mut self, now: Now) {
+        let mut parts = self.parts(now);
+        loop {
+            if let Some(signal) = parts.poller.poll_signal() {
+                match signal {
+                    Signal::Ended(end) => parts.scheduler.handle_end(now, end),
+                    Signal::Restarted(agent) => parts.identify_again(agent),
+                    Signal::Identified(verdict) => parts.follow_verdict(&verdict),
+                    Signal::NeedsIdentity(target) => {
+                        parts.scheduler.identify(now, target, false);
+                        if !parts.env.transport.is_resolving(target.agent) {
+                            parts.poller.wake(target.agent);
+                        }
+                    }
+                }
+            } else if let Some(event) = parts.env.transport.poll_event() {
+                match event {
+                    TransportEvent::Returned(agent) => parts.resume(agent),
+                    TransportEvent::Moved(agent) => parts.env.inventory.note_restart(agent),
+                    TransportEvent::Failed(agent, job, failure) => parts.poller.handle_failure(
+                        &mut parts.env,
+                        agent,
+                        (job.request, &job.options),
+                        &failure,
+                    ),
+                }
+            } else if let Some(event) = parts.env.pipeline.poll_event() {
+                parts.scheduler.handle_event(now, parts.env.inventory, &event);
+            } else if let Some(target) = parts.scheduler.poll_skipped() {
+                parts.poller.handle_skipped(&mut parts.env, target);
+            } else {
+                return;
             }
         }
     }
 
-    /// False if `subject` came up a moment ago.
-    fn is_news(&mut self, now: Now, subject: String) -> bool {
-        let is_news =
-            self.alerted.get(&subject).is_none_or(|&then| now.steady >= then + ALERT_INTERVAL);
-        if is_news {
-            self.alerted.retain(|_, &mut then| now.steady < then + ALERT_INTERVAL);
-            self.alerted.insert(subject, now.steady);
+    /// Sends retries, then the next requests of polls that have begun, and then begins others.
+    fn dispatch(&mut self, now: Now) {
+        let is_congested = self.scheduler.waiting() > 0 && self.sink.congested();
+        self.scheduler
+            .set_pressure(Pressure { is_congested, has_many_walks: self.poller.has_many_walks() });
+        self.transport.resend(now);
+        for count in 0..AGENTS_PER_TURN {
+            if self.transport.room_at(now) > now.steady {
+                break;
+            }
+            if count % BATCH == 0 && !is_congested {
+                self.prefetch(self.scheduler.upcoming().take(BATCH), false);
+            }
+            let agent = if let Some(agent) = self.transport.poll_ready() {
+                agent
+            } else if let Some(agent) = self.poller.poll_ready() {
+                self.step(now, agent, true);
+                agent
+            } else if let Some(agent) = self.scheduler.poll_ready(now) {
+                self.step(now, agent, false);
+                agent
+            } else {
+                break;
+            };
+            self.transport.send(now, agent);
+            if self.poller.has_signals() {
+                self.route(now);
+            }
         }
-        is_news
+        self.route(now);
     }
 
-    fn alert_rarely(&mut self, now: Now, subject: String, alert: Alert) {
-        if self.is_news(now, subject) {
-            self.sink.alert(alert);
+    #[inline]
+    fn step(&mut self, now: Now, agent: AgentId, only_awaited: bool) {
+        let Reconfiguration { mut env, scheduler, poller, .. } = self.parts(now);
+        for &target in
+            env.inventory.targets(agent).iter().filter(|_| !env.transport.is_resolving(agent))
+        {
+            if let Some(start) = scheduler.poll_due(now, target, only_awaited) {
+                poller.handle_start(now, env.inventory, start);
+            }
         }
+        poller.step(&mut env, agent);
     }
 
-    /// Names one agent now and then for each `kind` of trouble, however many have it.
-    fn warn_rarely(&mut self, now: Now, id: AgentId, kind: &str, message: &str) {
-        if let (true, Some(agent)) = (self.is_news(now, kind.into()), self.agents.get(id)) {
-            tracing::warn!("agent {}: {message}", agent.name);
-        }
+    fn dispatch_deadline(&self, now: Now) -> Option<Micros> {
+        let has_begun = self.transport.has_ready() || self.poller.has_ready();
+        let due = if has_begun { now.steady } else { self.scheduler.ready_deadline(now)? };
+        Some(due.max(self.transport.room_at(now)))
     }
 
-    fn note_oddity(&mut self, now: Now, id: AgentId, kind: &'static str, message: &str) {
-        self.status.oddities.add(kind, 1);
-        self.warn_rarely(now, id, kind, message);
+    /// After a wake-up the cache is cold, and serving an agent waits for one load after another.
+    /// In loops of their own, the loads of many agents overlap.
+    fn prefetch(&self, agents: impl Iterator<Item = AgentId>, has_replied: bool) {
+        let agents: SmallVec<[AgentId; BATCH]> = agents.collect();
+        self.transport.prefetch(agents.iter().copied());
+        for &target in agents.iter().filter_map(|&agent| self.inventory.targets(agent).first()) {
+            self.poller.prefetch(target);
+        }
+        if has_replied {
+            self.inventory.prefetch(&agents);
+            let first_targets =
+                agents.iter().filter_map(|&agent| self.inventory.targets(agent).first());
+            first_targets.for_each(|&target| self.pipeline.prefetch(target));
+        }
     }
 }

@@ -1,299 +1,267 @@
-//! Follows a change of configuration, keeping the timing and state of all that it does not touch.
+//! Tells each part of a change in who is polled for what: by the configuration, by a cluster, or
+//! by what a device turns out to be. All that it does not touch keeps its timing and state.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use trapline_config::{Agent, Name};
 use trapline_model::Alert;
-use trapline_model::config::{Agent, FilterUse, Name, Selection};
-use trapline_model::time::Now;
 
-use super::agent::{AgentState, Health};
-use super::attach::{OldVariables, retire_target};
-use super::filter::{Call, Filter};
-use super::monitor::{Names, PollMonitor, TrapListener, TrapSender, TrapSeries};
-use super::stream::Stream;
-use super::{AgentId, MonitorId, Shard};
-use crate::schedule::Ticker;
-use crate::{Plan, Update};
+use super::ids::{AgentId, MonitorId, Target};
+use super::inventory::PlanChange;
+use super::messages::Verdict;
+use super::poller::{Env, Poller};
+use super::scheduler::Scheduler;
+use super::traps::TrapMatcher;
+use crate::plan::{Plan, Update};
+use crate::share::Share;
 
-impl Shard {
-    pub fn handle_update(&mut self, now: Now, update: Update) {
-        // So that the rings are up to date, and rows meet the filters and labels that they came under.
-        self.run_schedules(now);
-        self.flush_streams(now);
+pub struct Reconfiguration<'a> {
+    pub env: Env<'a>,
+    pub scheduler: &'a mut Scheduler,
+    pub poller: &'a mut Poller,
+    pub traps: &'a mut TrapMatcher,
+}
 
+impl Reconfiguration<'_> {
+    pub fn update(&mut self, update: Update) {
+        self.flush();
         let (mut changed, mut removed) = (Vec::new(), HashSet::default());
-        for (name, config) in update.agents {
+        for (name, config) in &update.agents {
             match config {
-                Some(config) => changed.push(self.set_agent(now, name, config)),
-                None => removed.extend(self.agent_ids.get(&name).copied()),
+                Some(config) => changed.push(self.set_agent(name, config)),
+                None => removed.extend(self.env.inventory.agent_id(name)),
             }
         }
-        if self.share.as_ref().is_some_and(|share| share.followed < update.revision) {
-            let moved = update.moved.iter().filter_map(|name| self.agent_ids.get(name));
-            self.moving.extend(moved.map(|&id| (id, update.revision)));
+        self.env.inventory.note_moved(&update.moved, update.revision);
+        self.stop_polling(&removed);
+        for id in removed {
+            self.env.inventory.remove_agent(id);
+            self.env.transport.remove_agent(id);
+            self.poller.latest_mut().forget(id);
         }
-        self.remove_agents(now, &removed);
-        self.relinquish(now, &changed);
-        let mut old_variables = OldVariables::default();
+        self.relinquish(&changed);
+        let mut change = PlanChange::default();
         if let Some(plan) = update.plan {
-            old_variables = self.set_plan(now, plan);
-            changed = self.agents.ids();
+            (change, changed) = (self.set_plan(plan), self.env.inventory.agents.ids());
         }
         for id in changed {
-            if !self.take_over(now, id) {
-                self.attach_agent(now, id, &old_variables);
-            }
-        }
-        self.flush_streams(now);
-    }
-
-    fn flush_streams(&mut self, now: Now) {
-        for id in self.streams.ids() {
-            if self
-                .streams
-                .get(id)
-                .is_some_and(|stream| stream.opened.is_some() || !stream.retiring.is_empty())
-            {
-                self.flush_stream(now, id);
+            if !self.take_over(id) {
+                self.attach(id, &change);
             }
         }
     }
 
-    fn set_agent(&mut self, now: Now, name: Name, config: Arc<Agent>) -> AgentId {
-        let id = *self.agent_ids.entry(name).or_insert_with_key(|name| {
-            let id = self.agents.insert(AgentState::new(name.clone(), config.clone()));
-            self.agents
-                .get_mut(id)
-                .into_iter()
-                .for_each(|new| new.is_watched = self.latest.offer(id));
-            id
-        });
-        self.leave_group(id);
-        if let Some(group) = &config.group {
-            self.groups.entry(group.clone()).or_default().insert(id);
+    pub fn set_share(&mut self, share: Arc<Share>) {
+        let ids = self.env.inventory.set_share(share);
+        self.relinquish(&ids);
+        ids.into_iter().for_each(|id| _ = self.take_over(id));
+    }
+
+    /// Leaves no row or event that names an agent or a monitor by its id.
+    fn flush(&mut self) {
+        let Env { now, inventory, pipeline, .. } = &mut self.env;
+        pipeline.flush_all(*now, inventory);
+        while let Some(event) = pipeline.poll_event() {
+            self.scheduler.handle_event(*now, inventory, &event);
         }
-        let Some(agent) = self.agents.get_mut(id) else { return id };
-        let old = std::mem::replace(&mut agent.config, config.clone());
-        agent.forget_capacity();
-        if old.address != agent.config.address {
-            agent.endpoint = AgentState::endpoint_of(&agent.config);
-            self.note_move(now, id);
-        } else if old.context != agent.config.context {
-            self.note_restart(now, id);
+    }
+
+    fn set_agent(&mut self, name: &Name, config: &Arc<Agent>) -> AgentId {
+        let (id, old) = self.env.inventory.set_agent(name, config);
+        self.env.transport.set_agent(id, name, config);
+        match &old {
+            None => self.poller.latest_mut().offer(id),
+            Some(old) if old.address != config.address => self.note_move(id),
+            Some(old) if old.context != config.context => self.note_restart(id),
+            Some(_) => {}
         }
         // Any setting may be the remedy for its failures.
-        if !Arc::ptr_eq(&old, &config) {
-            self.resume_agent(now, id);
+        if old.is_some_and(|old| !Arc::ptr_eq(&old, config)) {
+            self.resume(id);
         }
         id
     }
 
-    fn leave_group(&mut self, id: AgentId) {
-        let Some(group) = self.agents.get(id).and_then(|agent| agent.config.group.as_ref()) else {
-            return;
-        };
-        if self
-            .groups
-            .get_mut(group)
-            .is_some_and(|members| members.remove(&id) && members.is_empty())
-        {
-            self.groups.remove(group);
+    fn set_plan(&mut self, plan: Arc<Plan>) -> PlanChange {
+        let Env { now, inventory, pipeline, .. } = &mut self.env;
+        let change = inventory.set_plan(plan);
+        self.scheduler.set_plan(*now, inventory);
+        self.poller.set_plan(inventory, &change);
+        self.traps.set_plan(inventory, &change.removed);
+        pipeline.set_plan(*now, inventory, &change.removed);
+        for name in &change.unknown {
+            let message =
+                format!("no MIB defines {name:?} any more, so it is left out; add the MIB again");
+            self.scheduler.reporter.alert(*now, name, Alert::new("unknown-name", message));
+        }
+        change
+    }
+
+    /// Gives an agent the credential, targets and schedules that it should have.
+    fn attach(&mut self, id: AgentId, change: &PlanChange) {
+        let now = self.env.now;
+        let has_new_credential = self.env.transport.set_credential(id, &self.env.inventory.plan);
+        let mut wanted = self.env.inventory.wanted_monitors(id);
+        wanted.sort_unstable();
+        let (mut kept, mut added) = (self.env.inventory.targets(id).to_vec(), Vec::new());
+        let unwanted = kept.extract_if(.., |target| wanted.binary_search(&target.monitor).is_err());
+        unwanted.for_each(|target| self.remove_target(target, false));
+        kept.sort_unstable_by_key(|target| target.monitor);
+        for monitor in wanted {
+            if kept.binary_search_by_key(&monitor, |target| target.monitor).is_err() {
+                added.push(self.env.inventory.add_target(id, monitor));
+            }
+        }
+        self.env.inventory.trim_facts(id);
+
+        let Env { inventory, pipeline, .. } = &mut self.env;
+        for target in added {
+            self.poller.add_target(inventory, target, false);
+            self.scheduler.start(now, inventory, target);
+        }
+        for target in kept {
+            if let Some((old, new)) =
+                change.changed.get(&target.monitor).zip(inventory.monitors.get(target.monitor))
+            {
+                self.poller.change_target(inventory, target, old.context != new.context);
+                pipeline.change_target(now, inventory, target);
+                self.scheduler.start(now, inventory, target);
+            }
+        }
+        self.scheduler.join_timers(inventory, id);
+        if has_new_credential {
+            self.resume(id);
         }
     }
 
-    fn remove_agents(&mut self, now: Now, removed: &HashSet<AgentId>) {
-        self.stop_polling(now, removed);
-        for &id in removed {
-            self.leave_group(id);
-            self.moving.remove(&id);
-            if let Some(agent) = self.agents.remove(id) {
-                self.agent_ids.remove(&agent.name);
-                if agent.is_watched {
-                    self.latest.forget(id);
-                }
-            }
-        }
+    fn remove_target(&mut self, target: Target, has_answered: bool) {
+        self.poller.remove_target(&mut self.env, target, has_answered);
+        self.env.pipeline.remove_target(self.env.now, self.env.inventory, target);
+        self.scheduler.remove(target);
+        self.env.inventory.remove_target(target);
     }
 
     /// Also retires their series of traps.
-    pub(super) fn stop_polling(&mut self, now: Now, removed: &HashSet<AgentId>) {
-        if removed.is_empty() {
+    fn stop_polling(&mut self, ids: &HashSet<AgentId>) {
+        if ids.is_empty() {
             return;
         }
-        for &id in removed {
-            let Some(agent) = self.agents.get_mut(id) else { continue };
-            self.agents_ours -= u64::from(std::mem::take(&mut agent.is_ours));
-            agent
-                .targets
-                .drain(..)
-                .for_each(|target| retire_target(self.streams.get_mut(target.monitor), target));
-            self.join_tickers(id);
-        }
-        for listener in &mut self.trap_listeners {
-            let series = listener.series.remove_if(
-                |(sender, _), _| matches!(sender, TrapSender::Agent(id) if removed.contains(id)),
-            );
-            self.streams
-                .get_mut(listener.id)
+        for &id in ids {
+            self.env
+                .inventory
+                .targets(id)
+                .to_vec()
                 .into_iter()
-                .for_each(|stream| stream.retiring.extend(&series));
+                .rev()
+                .for_each(|target| self.remove_target(target, false));
+            self.scheduler.join_timers(self.env.inventory, id);
+            self.env.inventory.set_ours(id, false);
         }
-        // The filters' last records still need the agents' names.
-        self.flush_streams(now);
-        self.flights.by_key.retain(|_, flight| !removed.contains(&flight.agent));
-        removed.iter().for_each(|&id| self.set_health(id, Health::Unknown));
+        self.traps.forget(self.env.now, self.env.inventory, self.env.pipeline, ids);
+        self.flush();
+        self.env.transport.forget(ids);
     }
 
-    fn set_plan(&mut self, now: Now, plan: Arc<Plan>) -> OldVariables {
-        self.plan = plan.clone();
-        self.objects.set_mibs(&plan.mibs);
-        let mut unknown = Vec::new();
-        self.set_schedules(now, &plan);
-        let named = |(id, stream): (MonitorId, &Stream)| {
-            ((stream.of_traps, stream.rows.monitor.clone()), id)
+    /// Of these agents, forgets all that is known of those that are no longer this node's.
+    fn relinquish(&mut self, ids: &[AgentId]) {
+        self.stop_polling(
+            &ids.iter().copied().filter(|&id| self.env.inventory.is_lost(id)).collect(),
+        );
+    }
+
+    /// Begins to poll an agent if it has become this node's, and says whether it has.
+    fn take_over(&mut self, id: AgentId) -> bool {
+        let Some(unpolled_for) = self.env.inventory.gained(id) else { return false };
+        let was_known = self.env.transport.link(id).is_some_and(|link| link.credential.is_some());
+        self.env.inventory.set_ours(id, true);
+        self.attach(id, &PlanChange::default());
+        if let Some(gap) = unpolled_for.filter(|_| was_known) {
+            self.scheduler.take_over(self.env.now, self.env.inventory, id, gap);
+        }
+        true
+    }
+
+    /// Gives an agent targets for the monitors that match it, and for no others.
+    pub fn follow_verdict(&mut self, verdict: &Verdict) {
+        let Verdict { identification, since, ref matched, ref undecided } = *verdict;
+        let is_member = |env: &Env<'_>, monitor: MonitorId| {
+            env.inventory
+                .monitors
+                .get(monitor)
+                .is_some_and(|one| one.identified_by == Some(identification.monitor))
         };
-        let mut left: HashMap<_, _> = self.streams.iter().map(named).collect();
-        let mut stream_for =
-            |shard: &mut Self, of_traps: bool, name: &Name, priority: u8, filters: &[FilterUse]| {
-                let id = left
-                    .remove(&(of_traps, name.clone()))
-                    .unwrap_or_else(|| shard.streams.insert(Stream::new(name.clone(), of_traps)));
-                shard.set_filters(now, id, priority, filters);
-                id
-            };
-
-        let (mut old_monitors, mut old_variables) =
-            (std::mem::take(&mut self.monitors), OldVariables::default());
-        (self.monitors_naming, self.monitors_selecting) = Default::default();
-        for (name, spec) in &plan.monitors {
-            let id = stream_for(self, false, name, spec.priority, &spec.filters);
-            let heard = plan.schedules.iter().filter(|(name, schedule)| {
-                spec.on.contains(schedule.event.as_ref().unwrap_or(name))
-            });
-            let tickers =
-                heard.filter_map(|(name, _)| self.ticker_ids.get(name).copied()).collect();
-            match &spec.selection {
-                Selection::Named(agents) => agents.iter().for_each(|agent| {
-                    self.monitors_naming.entry(agent.clone()).or_default().push(id)
-                }),
-                _ => self.monitors_selecting.push(id),
-            }
-            let mut modules =
-                spec.filters.iter().filter_map(|usage| plan.modules.get(&usage.module));
-            let needs_uptime = modules.any(|module| module.description().has_trait("needs-uptime"));
-            let monitor = PollMonitor::new(
-                spec,
-                &mut Names { objects: &mut self.objects, unknown: &mut unknown },
-                needs_uptime,
-                tickers,
-            );
-            old_variables.extend(
-                old_monitors
-                    .remove(&id)
-                    .filter(|old| !old.reads_as(&monitor))
-                    .map(|old| (id, old.get)),
-            );
-            self.monitors.insert(id, monitor);
-        }
-
-        let mut old_series: HashMap<_, TrapSeries> =
-            self.trap_listeners.drain(..).map(|old| (old.id, old.series)).collect();
-        for (name, spec) in &plan.trap_monitors {
-            let id = stream_for(self, true, name, spec.priority, &spec.filters);
-            let mut names = Names { objects: &mut self.objects, unknown: &mut unknown };
-            let (prefix, rules) = (
-                spec.trap.as_ref().and_then(|text| Some(names.subtree(text)?.0)),
-                names.rules(&spec.read),
-            );
-            let series = old_series.remove(&id).unwrap_or_default();
-            self.trap_listeners.push(TrapListener {
-                id,
-                spec: spec.clone(),
-                prefix,
-                rules,
-                series,
-            });
-        }
-        for name in unknown {
-            let message =
-                format!("no MIB defines {name:?} any more, so it is left out; add the MIB again");
-            self.alert_rarely(now, name, Alert::new("unknown-name", message));
-        }
-
-        // Only now, so that no new monitor has the number of one whose targets are still there.
-        for id in left.into_values() {
-            self.close_stream(now, id);
-            self.streams.remove(id);
-            self.stream_timers.retain(|&(_, stream)| stream != id);
-        }
-        self.latest.keep_monitors(|id| {
-            self.monitors.contains_key(&id) && !old_variables.contains_key(&id)
-        });
-        old_variables
-    }
-
-    fn set_schedules(&mut self, now: Now, plan: &Plan) {
-        let mut old = std::mem::take(&mut self.ticker_ids);
-        let mut ended = Vec::new();
-        for (name, spec) in &plan.schedules {
-            let known = old.remove(name);
-            let same = known
-                .filter(|&id| self.tickers.get(id).is_some_and(|ticker| ticker.spec() == spec));
-            ended.extend(known.filter(|_| same.is_none()));
-            self.ticker_ids.insert(
-                name.clone(),
-                same.unwrap_or_else(|| self.tickers.insert(Ticker::new(spec.clone(), now))),
-            );
-        }
-        ended.into_iter().chain(old.into_values()).for_each(|id| drop(self.tickers.remove(id)));
-    }
-
-    /// A filter whose module and parameters are as before keeps its state.
-    fn set_filters(&mut self, now: Now, id: MonitorId, priority: u8, uses: &[FilterUse]) {
-        let plan = self.plan.clone();
-        let Some(stream) = self.streams.get(id) else { return };
-        let mut sources: Vec<Option<usize>> = Vec::new();
-        for usage in uses {
-            let is_same = |(at, old): &(usize, &Filter)| {
-                (&old.usage.module, &old.usage.params) == (&usage.module, &usage.params)
-                    && !sources.contains(&Some(*at))
-            };
-            let source = stream.filters.iter().enumerate().find(is_same).map(|(at, _)| at);
-            sources.push(source);
-        }
-        for position in (0..stream.filters.len()).filter(|&at| !sources.contains(&Some(at))) {
-            self.run_filter(now, id, position, Call::Close, &[]);
-        }
-        for (usage, position) in
-            uses.iter().zip(&sources).filter_map(|(usage, source)| Some((usage, (*source)?)))
-        {
-            plan.modules
-                .get(&usage.module)
-                .into_iter()
-                .for_each(|module| self.swap_module(now, id, position, module));
-        }
-
-        let Some(stream) = self.streams.get_mut(id) else { return };
-        stream.rows.priority = priority;
-        let mut old: Vec<_> = stream.filters.drain(..).map(Some).collect();
-        for (usage, source) in uses.iter().zip(sources) {
-            let Some(module) = plan.modules.get(&usage.module) else { continue };
-            let fresh = || Filter::new(usage.clone(), module.clone());
-            let mut filter = source.and_then(|at| old[at].take()).unwrap_or_else(fresh);
-            filter.usage = usage.clone();
-            filter.set_shadow(now, plan.candidates.get(&usage.module));
-            filter.books.name = match stream
-                .filters
-                .iter()
-                .filter(|other| other.usage.module == usage.module)
-                .count()
+        let agent = identification.agent;
+        let mut known = self.env.inventory.targets(agent).to_vec();
+        known.retain(|target| is_member(&self.env, target.monitor));
+        known.sort_unstable_by_key(|target| target.monitor);
+        for &target in known.iter().rev() {
+            if matched.binary_search(&target.monitor).is_ok() {
+                if self.poller.is_provisional(target) {
+                    self.poller.add_target(self.env.inventory, target, false);
+                    self.scheduler.admit(self.env.inventory, target, identification, since);
+                }
+            } else if undecided
+                .binary_search_by_key(&target.monitor, |&(monitor, _)| monitor)
+                .is_err()
             {
-                0 => format!("{}/{}", stream.rows.monitor, usage.module),
-                earlier => format!("{}/{}#{}", stream.rows.monitor, usage.module, earlier + 1),
-            };
-            stream.filters.push(filter);
+                self.remove_target(target, true);
+            }
         }
-        self.tend_stream(now, id);
+        let never_decided =
+            undecided.iter().filter(|(_, never)| *never).map(|&(monitor, _)| (monitor, true));
+        for (monitor, is_provisional) in
+            matched.iter().map(|&monitor| (monitor, false)).chain(never_decided)
+        {
+            let has_filters =
+                self.env.pipeline.monitor(monitor).is_some_and(|one| one.has_filters());
+            let is_known = known.binary_search_by_key(&monitor, |target| target.monitor).is_ok();
+            if is_member(&self.env, monitor) && !is_known && (has_filters || !is_provisional) {
+                let target = self.env.inventory.add_target(agent, monitor);
+                self.poller.add_target(self.env.inventory, target, is_provisional);
+                self.scheduler.admit(self.env.inventory, target, identification, since);
+            }
+        }
+    }
+
+    /// The outcome of looking up `host`, the name in this agent's address.
+    pub fn set_addresses(&mut self, agent: &str, host: &str, addresses: &[SocketAddr]) {
+        let Some(id) = self.env.inventory.agent_id(agent) else { return };
+        let Some(had_address) = self.env.transport.handle_resolved(id, host, addresses) else {
+            return;
+        };
+        if had_address {
+            self.note_move(id);
+        }
+        self.resume(id);
+    }
+
+    /// The agent has another address, where another device may be.
+    fn note_move(&mut self, id: AgentId) {
+        self.env.transport.note_move(id);
+        self.poller.latest_mut().clear(id);
+        self.note_restart(id);
+    }
+
+    /// The agent has said that it restarted, or another device may have taken its place.
+    pub fn note_restart(&mut self, id: AgentId) {
+        self.env.inventory.note_restart(id);
+        self.identify_again(id);
+    }
+
+    /// What has restarted may be another kind of device.
+    pub fn identify_again(&mut self, id: AgentId) {
+        for &target in self.env.inventory.targets(id) {
+            if self.poller.is_outdated(self.env.inventory, target) {
+                self.scheduler.identify(self.env.now, target, true);
+            }
+        }
+    }
+
+    /// There is reason to think that the agent's next poll will work.
+    pub fn resume(&mut self, id: AgentId) {
+        self.env.transport.wake(id);
+        self.scheduler.resume(self.env.now, self.env.inventory, id);
     }
 }

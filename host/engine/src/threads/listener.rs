@@ -1,6 +1,6 @@
 //! The thread that reads traps. It does little else, so a busy shard costs no datagram.
 //!
-//! The kernel diverts a sender that floods to a siding, which is read last, and only while the shards
+//! The kernel diverts a sender that floods to a flood socket, which is read last, and only while the shards
 //! have room. What the host cannot take is then lost from that buffer alone, and costs it nothing.
 
 use std::io;
@@ -13,14 +13,16 @@ use std::time::{Duration, Instant};
 use mio::Waker;
 use parking_lot::Mutex;
 use trapline_model::ledger::Stage;
+use trapline_model::time::Micros;
+use trapline_snmp::usm::LocalEngine;
 
-use super::keysmith::Keysmith;
-use super::turns::{Load, READS_PER_TURN, read_socket};
+use super::key_worker::KeyWorker;
+use super::shared::Shared;
+use super::turns::{HELD_UP, Load, READS_PER_TURN, late_arrivals, read_socket};
 use super::worker::Worker;
-use crate::engine::Shared;
 use crate::floods::Floods;
 use crate::net::{Inbox, Outbox, Path, Socket, Waiter};
-use crate::{Directory, Intake, KeyOrder, LocalEngine, MadeKeys, Origin, Responder, Strangers};
+use crate::{Directory, Intake, KeyOrder, MadeKeys, Origin, Responder, Strangers};
 
 /// How long to go on emptying the sockets after being told to stop, should a flood keep them full.
 const LAST_READS: Duration = Duration::from_millis(500);
@@ -40,8 +42,8 @@ pub struct Listener {
 struct State {
     sockets: Vec<Arc<Socket>>,
     /// For those of the sockets that could have one.
-    sidings: Vec<Arc<Socket>>,
-    books: Mutex<Stage>,
+    flood_sockets: Vec<Arc<Socket>>,
+    counters: Mutex<Stage>,
     /// Until there is a configuration, traps wait in the kernel.
     reading: AtomicBool,
     stopping: AtomicBool,
@@ -63,8 +65,12 @@ struct Reader {
     intake: Intake,
     inbox: Inbox,
     read_since_sleep: usize,
+    /// Whatever is in the sockets came after this time.
+    emptied_at: Micros,
+    /// Only while datagrams may have waited long, since it makes each dearer to read.
+    reports_arrivals: bool,
     floods: Floods,
-    keysmith: Keysmith<KeyOrder>,
+    key_worker: KeyWorker<KeyOrder>,
     made_keys: Receiver<MadeKeys>,
 }
 
@@ -77,38 +83,43 @@ impl Listener {
         let without = |error: &io::Error| {
             tracing::warn!("a flood of traps can crowd out others here: {error}")
         };
-        let sidings: Vec<_> =
-            sockets.iter().flat_map(|socket| socket.open_siding().inspect_err(without)).collect();
+        let flood_sockets: Vec<_> = sockets
+            .iter()
+            .flat_map(|socket| socket.open_flood_socket().inspect_err(without))
+            .collect();
         // An inform must be acknowledged from the address that it came to.
-        sockets.iter().chain(&sidings).try_for_each(Socket::report_destinations)?;
-        let waiter = Waiter::new(sockets.iter().chain(&sidings))?;
+        sockets.iter().chain(&flood_sockets).try_for_each(Socket::report_destinations)?;
+        sockets.iter().chain(&flood_sockets).try_for_each(|socket| socket.report_arrivals(true))?;
+        let waiter = Waiter::new(sockets.iter().chain(&flood_sockets))?;
         let waker = waiter.waker()?;
         let ((back, made_keys), wake) = (sync_channel(READS_PER_TURN), waker.clone());
-        let keysmith = Keysmith::start(move |order: KeyOrder| {
+        let key_worker = KeyWorker::start(move |order: KeyOrder| {
             if back.send(order.make()).is_ok() {
                 let _ = wake.wake();
             }
         })?;
         let intake = Intake::new(shared.workers.len(), engine, shared.clock.steady());
-        let [sockets, sidings] =
-            [sockets, sidings].map(|all| all.into_iter().map(Arc::new).collect());
-        let books = Mutex::new(intake.books());
+        let [sockets, flood_sockets] =
+            [sockets, flood_sockets].map(|all| all.into_iter().map(Arc::new).collect());
+        let counters = Mutex::new(intake.counters());
         let state = Arc::new(State {
             sockets,
-            sidings,
-            books,
+            flood_sockets,
+            counters,
             reading: false.into(),
             stopping: false.into(),
         });
         let strangers = intake.strangers.clone();
         let reader = Reader {
             state: state.clone(),
+            emptied_at: shared.clock.steady(),
+            reports_arrivals: true,
             shared,
             intake,
             inbox: Inbox::default(),
             read_since_sleep: 0,
             floods: Floods::default(),
-            keysmith,
+            key_worker,
             made_keys,
         };
         let thread =
@@ -122,13 +133,13 @@ impl Listener {
         }
     }
 
-    pub fn books(&self) -> Stage {
-        let mut books = self.state.books.lock().clone();
+    pub fn counters(&self) -> Stage {
+        let mut counters = self.state.counters.lock().clone();
         let drops =
             |all: &[Arc<Socket>]| all.iter().map(|socket| u64::from(socket.kernel_drops())).sum();
-        books.add_unread("socket-buffer-full", drops(&self.state.sockets));
-        books.add_unread("sender-flood", drops(&self.state.sidings));
-        books
+        counters.add_unread("socket-buffer-full", drops(&self.state.sockets));
+        counters.add_unread("sender-flood", drops(&self.state.flood_sockets));
+        counters
     }
 
     pub fn stop(&self) {
@@ -165,29 +176,38 @@ impl Reader {
             load = Load::Some;
         }
         if state.reading.load(Relaxed) {
+            let began = self.shared.clock.steady();
+            let may_be_late = began - self.emptied_at > HELD_UP;
+            if std::mem::replace(&mut self.reports_arrivals, may_be_late) != may_be_late {
+                let all = state.sockets.iter().chain(&state.flood_sockets);
+                all.for_each(|socket| drop(socket.report_arrivals(may_be_late)));
+            }
             load = load.max(self.read(&state.sockets));
             if load < Load::More {
-                load = load.max(self.read_sidings(&state.sidings));
+                load = load.max(self.read_flood_sockets(&state.flood_sockets));
+            }
+            if load < Load::More {
+                self.emptied_at = began;
             }
         }
         if let Some(flooders) = self.floods.news() {
-            // One that has no siding refuses, and is read as before.
+            // One that has no flood socket refuses, and is read as before.
             state.sockets.iter().for_each(|socket| drop(socket.divert(&flooders)));
         }
         if load > Load::Nothing {
-            self.keysmith.take_from(&mut self.intake.key_orders);
+            self.key_worker.take_from(&mut self.intake.key_orders);
             hand_over(&mut self.intake, &self.shared, &self.shared.directory.read());
-            *state.books.lock() = self.intake.books();
+            *state.counters.lock() = self.intake.counters();
         }
         load
     }
 
-    fn read_sidings(&mut self, sidings: &[Arc<Socket>]) -> Load {
+    fn read_flood_sockets(&mut self, flood_sockets: &[Arc<Socket>]) -> Load {
         let has_room = self.shared.workers.iter().all(Worker::has_room_for_floods);
         if !has_room && !self.state.stopping.load(Relaxed) {
             return Load::Some;
         }
-        let load = self.read(sidings);
+        let load = self.read(flood_sockets);
         if load == Load::Nothing {
             self.floods.forgive(self.shared.clock.steady());
         }
@@ -195,15 +215,17 @@ impl Reader {
     }
 
     fn read(&mut self, sockets: &[Arc<Socket>]) -> Load {
-        let Self { shared, intake, inbox, floods, read_since_sleep, .. } = self;
-        let mut load = Load::Nothing;
+        let Self { shared, intake, inbox, floods, read_since_sleep, emptied_at, .. } = self;
+        let (mut load, began) = (Load::Nothing, shared.clock.steady());
         for socket in sockets {
             let responder: Arc<dyn Responder> = socket.clone();
             load = load.max(read_socket(socket, inbox, |inbox| {
-                let (time, directory) = (shared.clock.steady(), shared.directory.read());
+                let (now, directory) = (shared.clock.glance(), shared.directory.read());
+                let mut arrivals = late_arrivals(inbox, now, *emptied_at, began);
                 for (path, datagram) in inbox.iter() {
+                    let time = arrivals.as_mut().and_then(Iterator::next).unwrap_or(now.steady);
                     *read_since_sleep += 1;
-                    floods.note(time, path.remote.ip());
+                    floods.note(now.steady, path.remote.ip());
                     intake.handle_datagram(
                         Origin { time, path, responder: &responder },
                         datagram,

@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::net::{IpAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::engine::Shared;
+use super::shared::Shared;
 
 const THREADS: usize = 8;
 const REFRESH: Duration = Duration::from_secs(60);
@@ -42,15 +42,15 @@ impl State {
 
 impl Resolver {
     /// The name is watched for as long as the directory has an agent that uses it.
-    pub fn watch(&self, host: &str, shared: &Arc<Shared>) -> io::Result<()> {
+    pub fn watch(self: &Arc<Self>, host: &str, shared: &Arc<Shared>) -> io::Result<()> {
         let mut state = self.state.lock();
         state.schedule(host.into(), None);
         self.changed.notify_one();
         if state.threads < THREADS.min(state.watched.len()) {
-            let shared = shared.clone();
+            let (resolver, shared) = (self.clone(), shared.clone());
             std::thread::Builder::new()
                 .name("resolver".into())
-                .spawn(move || shared.resolver.run(&shared))?;
+                .spawn(move || resolver.run(&shared))?;
             state.threads += 1;
         }
         Ok(())
@@ -88,8 +88,14 @@ impl Resolver {
 }
 
 /// Sorted, so that a rotating answer is no change, and IPv4, which agents listen on by default, is first.
-pub fn look_up(host: &str) -> Vec<IpAddr> {
-    let found: BTreeSet<_> =
-        (host, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip()).collect();
+/// The port is 0. A link-local address with a zone, `fe80::1%eth0`, gets its scope id.
+pub fn look_up(host: &str) -> Vec<SocketAddr> {
+    let found: BTreeSet<_> = (host, 0).to_socket_addrs().into_iter().flatten().collect();
     found.into_iter().take(16).collect()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_zone_becomes_a_scope_id() {
+    assert_eq!(look_up("fe80::1%lo"), ["[fe80::1%1]:0".parse().unwrap()]);
 }

@@ -1,7 +1,7 @@
 //! The thread of one shard.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -11,19 +11,19 @@ use std::time::{Duration, Instant};
 
 use mio::Waker;
 use parking_lot::{Condvar, Mutex};
+use trapline_config::Name;
 use trapline_model::Sink;
-use trapline_model::config::Name;
-use trapline_model::time::{Now, duration};
+use trapline_model::time::{Micros, Now, duration};
 
 use super::clock::Clock;
-use super::keysmith::Keysmith;
-use super::turns::{Load, READS_PER_TURN, read_socket};
+use super::key_worker::KeyWorker;
+use super::turns::{HELD_UP, Load, READS_PER_TURN, late_arrivals, read_socket};
 use crate::net::{Inbox, Socket, Waiter};
 use crate::{Commons, SessionKeys, Shard, Share, Status, Traps, Update};
 
 /// Traps that may wait for a shard: some 200,000, or a quarter of a minute of a trickle.
 const WAITING_BYTES: usize = 48 << 20;
-const WAITING_PARCELS: usize = 8_192;
+const WAITING_CHUNKS: usize = 8_192;
 const WAITING_ORDERS: usize = 64;
 /// Short, since each step of a walk waits for it.
 const MOST_GATHERING: Duration = Duration::from_millis(2);
@@ -37,7 +37,7 @@ pub enum Order {
     Resolved {
         agents: Vec<Name>,
         host: Box<str>,
-        address: Option<IpAddr>,
+        addresses: Arc<[SocketAddr]>,
     },
     Keys(SessionKeys),
     Ask(Question),
@@ -72,13 +72,14 @@ impl Worker {
         // On a machine with no IPv6, such agents fail one by one.
         let v6 = Socket::bind((Ipv6Addr::UNSPECIFIED, 0).into(), false).ok();
         let sockets = Arc::new([Some(Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into(), false)?), v6]);
+        sockets.iter().flatten().try_for_each(|socket| socket.report_arrivals(true))?;
         let waiter = Waiter::new(sockets.iter().flatten())?;
         let waker = waiter.waker()?;
         let ((orders, order_queue), (traps, trap_queue)) =
-            (sync_channel(WAITING_ORDERS), sync_channel(WAITING_PARCELS));
+            (sync_channel(WAITING_ORDERS), sync_channel(WAITING_CHUNKS));
         let report = Arc::new(Report::default());
         let (back, wake) = (orders.clone(), waker.clone());
-        let keysmith = Keysmith::start(move |order: SessionKeys| {
+        let key_worker = KeyWorker::start(move |order: SessionKeys| {
             if back.send(Order::Keys(order.make())).is_ok() {
                 let _ = wake.wake();
             }
@@ -88,11 +89,13 @@ impl Worker {
             waiting_bytes: waiting_bytes.clone(),
             sockets: sockets.clone(),
             has_sent: [false; 2],
+            emptied_at: clock.steady(),
+            reports_arrivals: true,
             waiter,
             orders: order_queue,
             traps: trap_queue,
             report: report.clone(),
-            keysmith,
+            key_worker,
             commons: commons.clone(),
             clock,
         };
@@ -181,12 +184,16 @@ struct Driver {
     sockets: Arc<[Option<Socket>; 2]>,
     /// Until it has, a socket is not worth a system call at each turn.
     has_sent: [bool; 2],
+    /// Whatever is in the sockets came after this time.
+    emptied_at: Micros,
+    /// Only while replies may have waited long, since it makes each dearer to read.
+    reports_arrivals: bool,
     waiter: Waiter,
     orders: Receiver<Order>,
     traps: Receiver<Traps>,
     waiting_bytes: Arc<AtomicUsize>,
     report: Arc<Report>,
-    keysmith: Keysmith<SessionKeys>,
+    key_worker: KeyWorker<SessionKeys>,
     commons: Arc<Commons>,
     clock: Clock,
 }
@@ -201,7 +208,7 @@ impl Driver {
             .map(|socket| socket.gathering_time(MOST_GATHERING))
             .min()
             .unwrap_or_default();
-        shard.gathers_polls = true;
+        shard.gather_polls();
         loop {
             let mut load = self.read_replies(&mut shard, &mut inbox);
             if load == Load::Some && !shard.awaits_replies() {
@@ -218,7 +225,7 @@ impl Driver {
                 }
             }
             shard.advance(self.clock.now());
-            self.keysmith.take_from(&mut shard.key_orders);
+            self.key_worker.take_from(shard.key_orders());
             load = load.max(self.send(&mut shard));
 
             let now = self.clock.now();
@@ -239,13 +246,29 @@ impl Driver {
     }
 
     fn read_replies(&mut self, shard: &mut Shard, inbox: &mut Inbox) -> Load {
-        let mut load = Load::Nothing;
+        let (mut load, began) = (Load::Nothing, self.clock.steady());
+        let may_be_late = began - self.emptied_at > HELD_UP && shard.awaits_replies();
+        if std::mem::replace(&mut self.reports_arrivals, may_be_late) != may_be_late {
+            self.sockets
+                .iter()
+                .flatten()
+                .for_each(|socket| drop(socket.report_arrivals(may_be_late)));
+        }
         let used = self.sockets.iter().zip(self.has_sent).filter(|&(_, has_sent)| has_sent);
         for socket in used.filter_map(|(socket, _)| socket.as_ref()) {
             load = load.max(read_socket(socket, inbox, |inbox| {
+                let now = self.clock.now();
                 let datagrams = inbox.iter().map(|(path, datagram)| (path.peer(), datagram));
-                shard.handle_replies(self.clock.now(), datagrams);
+                let Some(arrivals) = late_arrivals(inbox, now, self.emptied_at, began) else {
+                    return shard.handle_replies(now, datagrams);
+                };
+                for ((source, datagram), steady) in datagrams.zip(arrivals) {
+                    shard.handle_reply(Now { steady, ..now }, source, datagram);
+                }
             }));
+        }
+        if load < Load::More {
+            self.emptied_at = began;
         }
         load
     }
@@ -266,7 +289,7 @@ impl Driver {
         let (mut load, mut refused) = (Load::Nothing, 0);
         // The process may have been paused since these requests were made.
         let may_send = || self.commons.may_poll(self.clock.glance());
-        let families = self.sockets.iter().zip(&mut self.has_sent).zip(&mut shard.outboxes);
+        let families = self.sockets.iter().zip(&mut self.has_sent).zip(shard.outboxes());
         for ((socket, has_sent), outbox) in families.filter(|(_, outbox)| !outbox.is_empty()) {
             (load, *has_sent) = (Load::Some, true);
             refused += socket
@@ -293,8 +316,10 @@ impl Driver {
                 shard.handle_share(now, share);
                 let _ = done.try_send(());
             }
-            Order::Resolved { agents, host, address } => {
-                agents.iter().for_each(|agent| shard.handle_resolved(now, agent, &host, address));
+            Order::Resolved { agents, host, addresses } => {
+                agents
+                    .iter()
+                    .for_each(|agent| shard.handle_resolved(now, agent, &host, &addresses));
             }
             Order::Keys(keys) => shard.handle_keys(keys),
             Order::Ask(question) => question(shard, now),

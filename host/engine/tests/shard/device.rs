@@ -1,12 +1,12 @@
 //! An agent whose values and habits a test sets.
 
 use std::collections::BTreeMap;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Bound;
 
 use trapline_model::Oid;
 use trapline_model::time::{MILLISECOND, Micros};
-use trapline_snmp::usm::{Gate, Passage, Refusal};
+use trapline_snmp::usm::{Envelope, Gate, Keys, Level, Passage, Refusal, V3Message};
 use trapline_snmp::{
     CommunityMessage, Message, Pdu, PduHeader, PduType, Varbind, Version, WireValue, status,
 };
@@ -38,6 +38,19 @@ impl Exchange {
     }
 }
 
+fn hide_time(report: &[u8]) -> Vec<u8> {
+    let (report, mut plain, mut out) = (V3Message::read(report).unwrap(), Vec::new(), Vec::new());
+    let pdu = report.open(&Keys::default(), &mut plain).unwrap().pdu;
+    let envelope = match report.level {
+        Level::NoAuth => Envelope { boots: 0, time: 0, ..report.envelope },
+        _ => report.envelope,
+    };
+    envelope.write(&mut out, &Keys::default(), (envelope.engine_id, &[]), |out| {
+        pdu.header.write(out, |out| out.extend(pdu.varbind_bytes));
+    });
+    out
+}
+
 pub struct Device {
     pub values: BTreeMap<Oid, WireValue<'static>>,
     /// What a GET of any other OID gives.
@@ -48,8 +61,12 @@ pub struct Device {
     pub silent: bool,
     pub latency: Micros,
     pub replies_from: Option<SocketAddr>,
+    /// Any address, if absent.
+    pub listens_on: Option<IpAddr>,
     /// Its side of v3.
     pub gate: Option<Gate>,
+    /// Whether discovery gives a clock of zero, and the report with the true one is unsigned.
+    pub hides_time: bool,
 }
 
 impl Default for Device {
@@ -62,7 +79,9 @@ impl Default for Device {
             silent: false,
             latency: MILLISECOND,
             replies_from: None,
+            listens_on: None,
             gate: None,
+            hides_time: false,
         }
     }
 }
@@ -120,6 +139,9 @@ impl Device {
                         let exchange = self.respond(&scoped.pdu, scoped.context, false);
                         envelope.write(&mut reply, &message, &scoped, |out| exchange.write(out));
                         exchange
+                    }
+                    Passage::Discovery(report) if self.hides_time => {
+                        return Some(hide_time(&report));
                     }
                     Passage::Discovery(report) => return Some(report),
                     // As net-snmp does.

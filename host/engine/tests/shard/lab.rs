@@ -5,14 +5,14 @@ use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
+use trapline_config::{Config, Document, Kind, Modules, Problem, Role};
 use trapline_engine::net::Path;
 use trapline_engine::{
     Commons, Directory, Intake, LocalEngine, Origin, Plan, Responder, Shard, Update,
 };
 use trapline_model::batch::Record;
-use trapline_model::config::{Config, Document, Kind, Modules, Problem, Role};
 use trapline_model::time::{Micros, Now, SECOND};
-use trapline_model::{Alert, Batch, Duty, Oid, Sink};
+use trapline_model::{AckToken, Alert, Batch, Oid, Sink};
 use trapline_sandbox::{Limits, Module, Sandbox};
 use trapline_snmp::{CommunityMessage, PduHeader, PduType, Varbind, Version, WireValue, oids};
 
@@ -30,20 +30,25 @@ pub fn load(name: &str) -> Arc<Module> {
     SANDBOX.load(name, Sandbox::builtin_bytes(name).unwrap(), Limits::default()).unwrap()
 }
 
+pub fn ready_set(name: &str) -> String {
+    let path = format!("{}/../control/src/sets/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).unwrap()
+}
+
 #[derive(Default)]
 pub struct Collector {
     batches: Mutex<Vec<Batch>>,
     pub alerts: Mutex<Vec<Alert>>,
     pub congested: AtomicBool,
     /// Of the informs in `batches`.
-    pub duties: Mutex<Vec<Duty>>,
+    pub acks: Mutex<Vec<AckToken>>,
     /// What the intake has sent back.
     pub responses: Mutex<Vec<(Path, Vec<u8>)>>,
 }
 
 impl Sink for Collector {
-    fn send(&self, records: Batch, duties: &[Duty]) {
-        self.duties.lock().unwrap().extend_from_slice(duties);
+    fn send(&self, records: Batch, acks: &[AckToken]) {
+        self.acks.lock().unwrap().extend_from_slice(acks);
         self.batches.lock().unwrap().push(records);
     }
 
@@ -203,17 +208,18 @@ impl Lab {
             let datagrams = arrived.iter().map(|(source, bytes)| (*source, &bytes[..]));
             self.shard.handle_replies(self.now, datagrams);
             self.shard.advance(self.now);
-            for order in std::mem::take(&mut self.shard.key_orders) {
+            for order in std::mem::take(self.shard.key_orders()) {
                 self.shard.handle_keys(order.make());
             }
-            let sent: Vec<_> = self.shard.outboxes[0]
+            let sent: Vec<_> = self.shard.outboxes()[0]
                 .iter()
                 .map(|(path, bytes)| (path.remote, bytes.to_vec()))
                 .collect();
-            self.shard.outboxes[0].clear();
+            self.shard.outboxes()[0].clear();
             for (to, bytes) in sent {
                 let device = self.devices.entry(to.port()).or_default();
-                if let Some(reply) = device.answer(self.now.steady, &bytes) {
+                let is_heard = device.listens_on.is_none_or(|own| own == to.ip());
+                if let Some(reply) = device.answer(self.now.steady, &bytes).filter(|_| is_heard) {
                     self.replies.insert(
                         (self.now.steady + device.latency, self.requests.len()),
                         (device.replies_from.unwrap_or(to), reply),
@@ -244,8 +250,8 @@ impl Lab {
 
     /// The reasons for which the trap port has dropped datagrams.
     pub fn refusals(&self) -> Vec<(&'static str, u64)> {
-        assert!(self.intake.books().balances());
-        self.intake.books().dropped.iter().collect()
+        assert!(self.intake.counters().balances());
+        self.intake.counters().dropped.iter().collect()
     }
 
     pub fn receive(&mut self, path: Path, datagram: &[u8]) {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use trapline_engine::net::Path;
-use trapline_model::Duty;
+use trapline_model::AckToken;
 use trapline_snmp::usm::{Envelope, Session, Step, V3Message};
 use trapline_snmp::{CommunityMessage, PduHeader, PduType, Varbind, Version, WireValue, oids};
 
@@ -47,7 +47,7 @@ fn accepts(lab: &mut Lab, source: SocketAddr, datagram: &[u8]) -> bool {
 
 fn deliver(lab: &mut Lab) {
     lab.run(0.1);
-    lab.sink.duties.lock().unwrap().drain(..).for_each(Duty::done);
+    lab.sink.acks.lock().unwrap().drain(..).for_each(AckToken::done);
 }
 
 fn responses(lab: &Lab) -> Vec<(Path, Vec<u8>)> {
@@ -74,7 +74,7 @@ fn an_inform_is_acknowledged_once_it_is_safe_and_then_as_often_as_it_comes() {
 fn an_inform_that_was_dropped_is_not_acknowledged_and_counts_as_new_next_time() {
     let (mut lab, inform) = (listening(""), v2c(PduType::Inform, &[]));
     assert!(accepts(&mut lab, address(5000), &inform));
-    lab.sink.duties.lock().unwrap().clear();
+    lab.sink.acks.lock().unwrap().clear();
     assert_eq!(responses(&lab), []);
     assert!(accepts(&mut lab, address(5000), &inform));
     deliver(&mut lab);
@@ -164,6 +164,67 @@ fn an_old_trap_is_not_taken_from_another_address() {
         lab.run(200.0);
         assert!(!accepts(&mut lab, ([127, 0, 0, second], 1).into(), &trap), "{first} {second}");
     }
+}
+
+#[test]
+fn a_clock_that_never_moves_lets_each_trap_in_once() {
+    // The agent with its alias, the agent with an unlisted address, and two unlisted ones.
+    for (first, second) in [(7, 8), (7, 20), (20, 21)] {
+        let mut lab = listening(
+            "agents.far = { address = '127.0.0.7', credential = 'core', aliases = '127.0.0.8' }",
+        );
+        let [own, other] = [first, second].map(|last| SocketAddr::from(([127, 0, 0, last], 1)));
+        let mut sent = Vec::new();
+        for boots in [1, 1, 1, 2, 2] {
+            sent.push(v3_trap(&usual(), (boots, 5)));
+            assert!(accepts(&mut lab, own, &sent[sent.len() - 1]), "{first} {}", sent.len());
+            for trap in &sent {
+                let padded = [trap, &[0][..]].concat();
+                assert!(!accepts(&mut lab, own, trap) && !accepts(&mut lab, other, &padded));
+            }
+            lab.run(200.0);
+        }
+        assert_eq!(lab.refusals(), [("not-in-time-window", 30)]);
+    }
+}
+
+#[test]
+fn a_clock_that_has_moved_is_held_to_the_window() {
+    let mut lab = listening("");
+    for (wait, clock, expected) in [
+        (0.0, (1, 5), true),
+        (200.0, (1, 5), true),
+        (0.0, (1, 6), true),
+        (200.0, (1, 6), false),
+        (0.0, (1, 5), false),
+        (0.0, (2, 5), true),
+        (200.0, (2, 5), false),
+    ] {
+        lab.run(wait);
+        assert_eq!(accepts(&mut lab, address(1), &v3_trap(&usual(), clock)), expected, "{clock:?}");
+    }
+}
+
+#[test]
+fn a_v3_inform_that_is_sent_again_byte_for_byte_is_acknowledged_again() {
+    let (mut lab, mut session) = (listening(""), Session::new(user(&usual())));
+    let write = |session: &Session, now| {
+        let mut inform = Vec::new();
+        session.write_request(&mut inform, now, 77, b"", |out| pdu(PduType::Inform, &[], out));
+        inform
+    };
+    let is_answered = |lab: &mut Lab, session: &mut Session, datagram: &[u8]| {
+        lab.receive(address(5000).into(), datagram);
+        deliver(lab);
+        let (_, reply) = responses(lab).pop().unwrap();
+        let reply = V3Message::read(&reply).unwrap();
+        matches!(session.handle_reply(lab.now.steady, &reply, &mut Vec::new()), Step::Answer(_))
+    };
+    let probe = write(&session, lab.now.steady);
+    assert!(!is_answered(&mut lab, &mut session, &probe));
+    let inform = write(&session, lab.now.steady);
+    assert!((0..3).all(|_| is_answered(&mut lab, &mut session, &inform)));
+    assert_eq!((lab.agents_in("t").len(), lab.refusals()), (1, vec![]));
 }
 
 #[test]

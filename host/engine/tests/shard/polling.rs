@@ -112,9 +112,9 @@ fn a_poll_waits_for_its_host_name_and_follows_it() {
     );
     lab.run(1.0);
     assert!(lab.agents_in("m").is_empty());
-    lab.shard.handle_resolved(lab.now, "box", "box.test", None);
+    lab.shard.handle_resolved(lab.now, "box", "box.test", &[]);
     lab.run(1.0);
-    lab.shard.handle_resolved(lab.now, "box", "box.test", Some(address(1).ip()));
+    lab.shard.handle_resolved(lab.now, "box", "box.test", &[address(1)]);
     lab.run(1.0);
     assert_eq!(
         lab.records("m", brief),

@@ -1,4 +1,4 @@
-use trapline_model::config::{Document, Kind};
+use trapline_config::{Document, Kind};
 use trapline_model::time::{MILLISECOND, SECOND};
 
 use crate::lab::{Lab, agents};

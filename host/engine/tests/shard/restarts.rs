@@ -78,11 +78,11 @@ fn no_value_overtakes_the_uptime_when_they_need_several_requests() {
 fn counters_at_a_new_address_are_not_compared_with_those_at_the_old() {
     let moves: [fn(&mut Lab); 2] = [
         |lab| lab.apply("agents.a1 = { address = '127.0.0.2:1', credential = 'lab' }"),
-        |lab| lab.shard.handle_resolved(lab.now, "a1", "box.test", Some([127, 0, 0, 2].into())),
+        |lab| lab.shard.handle_resolved(lab.now, "a1", "box.test", &[([127, 0, 0, 2], 0).into()]),
     ];
     for (change, uptime) in moves.into_iter().flat_map(|change| [(change, 50), (change, 900_000)]) {
         let mut lab = rating("address = 'box.test:1'", &[("m", "get = '1.3.1'")]);
-        lab.shard.handle_resolved(lab.now, "a1", "box.test", Some(address(1).ip()));
+        lab.shard.handle_resolved(lab.now, "a1", "box.test", &[address(1)]);
         round(&mut lab, 9_000, 100);
         change(&mut lab);
         round(&mut lab, uptime, 5_000);

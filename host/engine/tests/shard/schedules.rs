@@ -34,7 +34,7 @@ fn polls_are_spread_evenly_and_keep_their_offset_across_restarts() {
 fn polls_wait_for_each_other_longer_where_they_are_few_and_miss_no_round() {
     for (count, seconds, expected_gap) in [(200, 1.0, 75), (3000, 1.0, 25), (100, 0.1, 20)] {
         let mut lab = polled(count, &format!("every = '{}ms'", seconds * 1000.0));
-        lab.shard.gathers_polls = true;
+        lab.shard.gather_polls();
         lab.run(3.5 * seconds);
         let times = Vec::from_iter(lab.requests.iter().map(|request| request.time));
         assert_eq!(gaps(&times).into_iter().max(), Some(expected_gap));

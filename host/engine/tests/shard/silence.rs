@@ -20,7 +20,7 @@ fn a_poll_between_two_phases_goes_on_once_the_new_host_name_resolves() {
     lab.shard.handle_reply(lab.now, address(1), &uptime);
     lab.apply("agents.a1 = { address = 'box.test:1', credential = 'lab' }");
     lab.run(1.0);
-    lab.shard.handle_resolved(lab.now, "a1", "box.test", Some(address(1).ip()));
+    lab.shard.handle_resolved(lab.now, "a1", "box.test", &[address(1)]);
     lab.run(5.0);
     assert_eq!(lab.agents_in("m"), ["a1"]);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trapline_model::config::{Credential, Entry, Kind};
+use trapline_config::{Credential, Entry, Kind};
 use trapline_model::time::SECOND;
 use trapline_snmp::usm::{Gate, LocalEngine, User};
 
@@ -73,6 +73,20 @@ fn no_round_is_lost_to_discovery_or_to_any_kind_of_restart() {
         lab.run(1000.0);
         assert_eq!(lab.requests.len(), 100, "a poll is one request");
     }
+}
+
+#[test]
+fn an_agent_that_gives_its_time_only_in_an_unsigned_report_is_polled() {
+    let mut lab = polling(1, &usual());
+    lab.device(1).hides_time = true;
+    for engine in [("first", 4, 90_000), ("first", 5, 9), ("first", 1, 12), ("other", 1, 500)] {
+        boot(&mut lab, 1, &usual(), engine);
+        lab.run(10.0);
+        assert_eq!((lab.agents_in("m").len(), lab.agents_in("why").len()), (1, 0), "{engine:?}");
+    }
+    lab.requests.clear();
+    lab.run(1000.0);
+    assert_eq!(lab.requests.len(), 100, "a poll is one request");
 }
 
 #[test]

@@ -4,9 +4,8 @@ use std::any::Any;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use hdf5_metno::H5Type;
 
-use super::hdf5::{CHUNK, Hdf5};
+use super::hdf5::{CHUNK, Element, Hdf5};
 
 /// What a dataset's attributes say of its numbers.
 #[derive(Clone, Copy)]
@@ -16,9 +15,6 @@ pub enum Meaning<'a> {
     /// They are entries of the table at this path.
     Table(&'a str),
 }
-
-pub trait Element: H5Type + Copy + Default + PartialEq + Send + 'static {}
-impl<T: H5Type + Copy + Default + PartialEq + Send + 'static> Element for T {}
 
 struct Column<T> {
     written: usize,

@@ -8,10 +8,11 @@ use hdf5_metno::filters::BloscShuffle;
 use hdf5_metno::types::VarLenUnicode;
 use hdf5_metno::{Error, File, H5Type, Location};
 
-use super::column::Element;
-
 /// Elements in a chunk of any dataset.
 pub const CHUNK: usize = 1 << 16;
+
+pub trait Element: H5Type + Copy + Default + PartialEq + Send + 'static {}
+impl<T: H5Type + Copy + Default + PartialEq + Send + 'static> Element for T {}
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Compression {

@@ -97,6 +97,72 @@ fn a_name_with_two_oids_needs_its_module() {
 }
 
 #[test]
+fn a_bare_built_in_name_means_the_standard_object() {
+    let vendor = file("a", module("A-MIB", &object("sysUpTime", "TimeTicks", "root 9")));
+    let standard = file("b", module("SNMPv2-MIB", &object("sysUpTime", "TimeTicks", "system 3")));
+    for files in [vec![vendor.clone()], vec![standard, vendor]] {
+        let mibs = Mibs::load(&files);
+        for text in ["sysUpTime.0", "SYSUPTIME.0"] {
+            assert_eq!(numbers(&mibs, text), "1.3.6.1.2.1.1.3.0");
+        }
+        assert_eq!(numbers(&mibs, "A-MIB::sysUpTime"), "1.3.6.1.4.1.32473.9");
+        assert_eq!(
+            mibs.modules()[0].problems,
+            ["sysUpTime alone means the standard one: write A-MIB::sysUpTime for this"]
+        );
+    }
+}
+
+#[test]
+fn a_name_that_one_module_defines_twice_is_reported_and_needs_its_numbers() {
+    let define = |name, place| object(name, "Integer32", place);
+    let mibs = load(
+        &[("level", "root 3"), ("level", "root 4"), ("same", "root 5"), ("same", "root 5")]
+            .map(|(name, place)| define(name, place))
+            .concat(),
+    );
+    let advice = "write 1.3.6.1.4.1.32473.3 or 1.3.6.1.4.1.32473.4";
+    assert_eq!(mibs.modules()[0].problems, [format!("level is defined twice: {advice}")]);
+    for text in ["level", "TEST-MIB::level"] {
+        assert_eq!(refusal(&mibs, text), format!("level is ambiguous: {advice}"));
+    }
+    assert_eq!(numbers(&mibs, "same"), "1.3.6.1.4.1.32473.5");
+}
+
+#[test]
+fn a_trap_is_the_same_with_or_without_its_0_unless_both_are_defined() {
+    let places = [
+        ("bare", "2 5"),
+        ("zero", "2 0 6"),
+        ("one", "2 7"),
+        ("two", "2 0 7"),
+        ("deep", "3 0 0 1"),
+        ("v1", "0 2"),
+    ];
+    let define = |(name, place)| {
+        format!("{name} NOTIFICATION-TYPE STATUS current DESCRIPTION \"\" ::= {{ root {place} }}\n")
+    };
+    let mibs = load(&places.map(define).concat());
+    for (trap, other, name) in [
+        ("2.0.5", Some("2.5"), Some("bare")),
+        ("2.5", Some("2.0.5"), None),
+        ("2.6", Some("2.0.6"), Some("zero")),
+        ("2.0.9", Some("2.9"), None),
+        ("3.0.1", Some("3.0.0.1"), Some("deep")),
+        ("2.7", None, None),
+        ("2.0.7", None, None),
+        ("2", None, None),
+    ] {
+        let arcs = |suffix| mibs.resolve(&format!("root.{suffix}")).unwrap().arcs;
+        assert_eq!(mibs.other_spelling(&arcs(trap)), other.map(arcs), "{trap}");
+        let trap = Oid::from_arcs(&arcs(trap)).unwrap();
+        assert_eq!(mibs.describe_other_spelling(&trap).map(|found| &**found.name), name, "{trap}");
+    }
+    assert!(mibs.describe(&oid(&mibs, "root.2.6")).is_none(), "a value there is no trap");
+    assert_eq!([&[][..], &[1], &[1, 3]].map(|arcs| mibs.other_spelling(arcs)), [None, None, None]);
+}
+
+#[test]
 fn letter_case_decides_between_two_names() {
     let mibs = load("fanA OBJECT IDENTIFIER ::= { root 1 } fana OBJECT IDENTIFIER ::= { root 2 }");
     assert_eq!(numbers(&mibs, "fana"), "1.3.6.1.4.1.32473.2");

@@ -86,6 +86,40 @@ impl<'a> Copier<'a> {
     }
 }
 
+impl Batch {
+    /// A new batch of the rows that `keep` accepts.
+    pub fn select(&self, mut keep: impl FnMut(Record<'_>) -> bool) -> Batch {
+        let mut copier = Copier::new(self);
+        for record in self.records().filter(|&record| keep(record)) {
+            copier.copy(record, Edit::default());
+        }
+        copier.finish()
+    }
+
+    /// A copy in which each row has this field. A recovery, which is only for filters, is left out.
+    pub fn with_field(&self, name: &str, value: Value<'_>) -> Batch {
+        let mut copier = Copier::new(self);
+        for record in self.records().filter(|record| record.kind() != Kind::Recovery) {
+            copier.copy(record, Edit { fields: &[(name, value)], ..Edit::default() });
+        }
+        copier.finish()
+    }
+
+    /// The rows as they go on when their filter cannot judge them.
+    pub fn unfiltered(&self) -> Batch {
+        self.with_field("unfiltered", Value::Boolean(true))
+    }
+}
+
+impl Record<'_> {
+    /// A batch of this row alone, with these fields added.
+    pub fn to_batch(self, fields: &[(&str, Value<'_>)]) -> Batch {
+        let mut copier = Copier::new(self.batch);
+        copier.copy(self, Edit { fields, ..Edit::default() });
+        copier.finish()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

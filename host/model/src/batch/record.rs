@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Batch, Copier, Edit, Kind, Span};
+use super::{Batch, Kind, Span};
 use crate::Value;
 use crate::time::Micros;
 
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    batch: &'a Batch,
+    pub(super) batch: &'a Batch,
     row: usize,
 }
 
@@ -27,7 +27,7 @@ pub(super) fn part(ends: &[u32], position: usize) -> Range<usize> {
 }
 
 impl<'a> Record<'a> {
-    pub(super) fn new(batch: &'a Batch, row: usize) -> Self {
+    fn new(batch: &'a Batch, row: usize) -> Self {
         Self { batch, row }
     }
 
@@ -37,13 +37,6 @@ impl<'a> Record<'a> {
 
     pub fn row(self) -> usize {
         self.row
-    }
-
-    /// A batch of this row alone, with these fields added.
-    pub fn to_batch(self, fields: &[(&str, Value<'_>)]) -> Batch {
-        let mut copier = Copier::new(self.batch);
-        copier.copy(self, Edit { fields, ..Edit::default() });
-        copier.finish()
     }
 
     pub fn time(self) -> Micros {
@@ -109,5 +102,15 @@ impl<'a> Record<'a> {
             display: self.text(varbinds.displays[at]),
             raw: heap.bytes(varbinds.raws[at]).unwrap_or_default(),
         })
+    }
+}
+
+impl Batch {
+    pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> {
+        (0..self.len()).map(|row| Record::new(self, row))
+    }
+
+    pub fn record(&self, row: usize) -> Option<Record<'_>> {
+        (row < self.len()).then(|| Record::new(self, row))
     }
 }

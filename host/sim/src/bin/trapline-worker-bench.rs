@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use trapline_config::{Address, Agent, Config, Entry, Kind};
 use trapline_engine::{Commons, Plan, Shard, Update};
-use trapline_model::config::{Address, Agent, Config, Entry, Kind};
 use trapline_model::time::{MILLISECOND, Now};
-use trapline_model::{Alert, Batch, Duty, Sink};
+use trapline_model::{AckToken, Alert, Batch, Sink};
 use trapline_sandbox::Sandbox;
 use trapline_sim::{Addresses, Fleet, Model, Security, oids};
 
@@ -19,7 +19,7 @@ const FILTER: &str = "state-change";
 struct Discard;
 
 impl Sink for Discard {
-    fn send(&self, _: Batch, _: &[Duty]) {}
+    fn send(&self, _: Batch, _: &[AckToken]) {}
 
     fn alert(&self, alert: Alert) {
         eprintln!("{}", alert.message);
@@ -57,14 +57,14 @@ fn work(addresses: Addresses, plan: Arc<Plan>, commons: Arc<Commons>, length: Du
     let (began, mut reply) = (Instant::now(), Vec::new());
     while began.elapsed() < length {
         shard.advance(now);
-        let mut requests = std::mem::take(&mut shard.outboxes[0]);
+        let mut requests = std::mem::take(&mut shard.outboxes()[0]);
         for (path, request) in requests.iter() {
             reply.clear();
             fleet.answer(now.steady, path.remote.ip(), request, &mut reply);
             shard.handle_reply(now, path.remote, &reply);
         }
         requests.clear();
-        shard.outboxes[0] = requests;
+        shard.outboxes()[0] = requests;
         if !shard.has_backlog(now) {
             // As many polls at a time, however many agents the thread has.
             now.steady += 5 * MILLISECOND * i64::from(AGENTS / addresses.count()).min(20);

@@ -5,18 +5,9 @@ use aes::cipher::block_padding::NoPadding;
 use aes::cipher::{
     BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, KeyInit, KeyIvInit,
 };
-use trapline_model::config::PrivacyProtocol::{self, *};
+use trapline_config::PrivacyProtocol::{self, *};
 
 pub const DES_BLOCK: usize = 8;
-
-/// The bytes of key material that it takes. For the DES ciphers the last eight seed the IV.
-pub fn key_length(protocol: PrivacyProtocol) -> usize {
-    match protocol {
-        Des | Aes128 => 16,
-        Aes192 | Aes192C => 24,
-        TripleDes | Aes256 | Aes256C => 32,
-    }
-}
 
 pub fn is_des(protocol: PrivacyProtocol) -> bool {
     matches!(protocol, Des | TripleDes)
@@ -44,7 +35,7 @@ pub fn apply(
     nonce: Nonce,
     data: &mut [u8],
 ) -> Option<()> {
-    let key = key.get(..key_length(protocol))?;
+    let key = key.get(..protocol.key_length())?;
     match protocol {
         Des => chain_blocks::<des::Des>(direction, key, nonce, data),
         TripleDes => chain_blocks::<des::TdesEde3>(direction, key, nonce, data),

@@ -12,7 +12,9 @@ use trapline_model::Generations;
 use trapline_model::time::{Micros, SECOND};
 
 use super::clocks::Clocks;
-use super::{Envelope, Keys, Level, Refusal, ScopedPdu, TIME_WINDOW, USM_STATS, User, V3Message};
+use super::message::TIME_WINDOW;
+use super::refusal::USM_STATS;
+use super::{Envelope, Keys, Level, Refusal, ScopedPdu, User, V3Message};
 use crate::{PduHeader, PduType, Varbind, WireValue};
 
 /// Senders that are sure to be remembered. Up to twice as many are, at 250 bytes each.
@@ -215,7 +217,7 @@ impl Gate {
         }
         if message.level > Level::NoAuth {
             let Credit { agent, any_time } = credit(&user, &scoped);
-            if !self.clocks.keep_time(now, agent, &user, &envelope) && !any_time {
+            if !self.clocks.keep_time(now, agent, &user, message) && !any_time {
                 return Passage::Refused(Refusal::NotInTimeWindow, None);
             }
         }
@@ -234,7 +236,8 @@ impl Gate {
         let (engine_id, mut refusal, mut slow) =
             (message.envelope.engine_id, Refusal::SecurityLevel, Vec::new());
         for user in users.iter().filter(|user| user.level() == message.level) {
-            if message.verify(&user.auth_keys_for(engine_id)).is_err() {
+            let mut signers = user.auth_keys_for(engine_id);
+            if message.level > Level::NoAuth && !signers.any(|keys| message.verify(&keys).is_ok()) {
                 refusal =
                     if refusal == Refusal::SecurityLevel { Refusal::WrongDigest } else { refusal };
                 continue;
@@ -248,9 +251,11 @@ impl Gate {
                 slow.push(user.clone());
                 continue;
             };
-            match message.open(&keys, plain) {
-                Ok(_) => return Ok(Sender { user: user.clone(), keys }),
-                Err(cause) => refusal = cause,
+            for keys in keys.candidates().filter(|keys| message.verify(keys).is_ok()) {
+                match message.open(&keys, plain) {
+                    Ok(_) => return Ok(Sender { user: user.clone(), keys }),
+                    Err(cause) => refusal = cause,
+                }
             }
         }
         Err(if slow.is_empty() || !slow_keys.is_empty() {

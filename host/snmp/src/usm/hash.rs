@@ -2,7 +2,7 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Digest;
-use trapline_model::config::AuthProtocol;
+use trapline_config::AuthProtocol;
 
 /// A hash or a key, of at most 64 bytes. Not `Debug`: it is a secret.
 #[derive(Clone)]

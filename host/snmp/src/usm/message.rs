@@ -7,7 +7,7 @@ use subtle::ConstantTimeEq;
 
 use super::cipher::{self, DES_BLOCK, Direction, Nonce};
 use super::hash::{digest, digest_length};
-use super::{Keys, Refusal};
+use super::{Keys, Level, Refusal};
 use crate::Pdu;
 use crate::ber::{self, Malformed, Reader, tag};
 
@@ -18,14 +18,10 @@ const MAX_MESSAGE: i32 = 65_507;
 const REPORTABLE: u8 = 4;
 /// The limit of RFC 3411 for engine ids and user names.
 const MAX_NAME: usize = 32;
-
-/// As the bits of msgFlags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    NoAuth = 0,
-    Auth = 1,
-    Privacy = 3,
-}
+/// Messages older than this many seconds may be replays.
+pub const TIME_WINDOW: i64 = 150;
+/// The most that an engine's boots and time can be, by RFC 3414.
+pub const MAX_CLOCK: u32 = i32::MAX as u32;
 
 /// What a message says of itself in the clear.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,7 +48,7 @@ pub struct V3Message<'a> {
     pub level: Level,
     /// As it was received, which is what the digest covers.
     whole: &'a [u8],
-    digest: &'a [u8],
+    pub(super) digest: &'a [u8],
     salt: &'a [u8],
     /// The content of the scoped PDU, or the whole of it encrypted.
     payload: &'a [u8],

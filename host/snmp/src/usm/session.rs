@@ -2,38 +2,62 @@
 //!
 //! Only a message that answers a request in flight reaches a session. The clock is set by discovery,
 //! and after that only by authentic messages. A report may set it back, as after a restart that did
-//! not save `boots`; a response from the past is not taken.
+//! not save `boots`; a response from the past is not taken. The clock in an unsigned report is only
+//! tried, until an authentic message confirms or replaces it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use trapline_model::time::{Micros, SECOND};
 
-use super::{Envelope, Keys, Level, MAX_CLOCK, Refusal, TIME_WINDOW, User, V3Message};
-use crate::{Malformed, Pdu, PduHeader, PduType};
+use super::key_trial::KeyTrial;
+use super::message::{MAX_CLOCK, TIME_WINDOW};
+use super::{Envelope, Keys, Level, Refusal, Step, User, V3Message};
+use crate::{Malformed, PduHeader, PduType};
 
 pub struct Session {
     user: Arc<User>,
     engine_id: Box<[u8]>,
     /// None until the engine is known and, for a slow user, until they are given.
     keys: Option<Keys>,
+    /// While it is open which of the keys' candidates the agent has. Each request is noted in it.
+    trial: Option<Box<RefCell<KeyTrial>>>,
     /// Whether the next request must first ask who is there.
     discovering: bool,
+    clock: Clock,
+    /// What an unsigned report has given. Requests carry it in place of `clock`.
+    claimed: Option<Box<Clock>>,
+}
+
+/// An agent's boots and time.
+#[derive(Clone, Copy, Default)]
+struct Clock {
     boots: u32,
-    /// The steady time at which the agent's clock read zero.
+    /// The steady time at which it read zero.
     started: Micros,
 }
 
-/// What a reply leads to.
-#[derive(Debug)]
-pub enum Step<'a> {
-    Answer(Pdu<'a>),
-    /// The session has learned something, so the request may work if it is sent again. If that
-    /// goes on for long, this is why.
-    Again(Refusal),
-    /// The agent refuses the request.
-    Refused(Refusal),
-    /// This is not the agent's reply, or it cannot be read. The real one may still come.
-    Ignored(Refusal),
+impl Clock {
+    /// A number that no clock can show counts as zero, which any true one then replaces.
+    fn of(now: Micros, envelope: &Envelope<'_>) -> Self {
+        let [boots, time] = [envelope.boots, envelope.time]
+            .map(|number| if number > MAX_CLOCK { 0 } else { number });
+        Self { boots, started: now - i64::from(time) * SECOND }
+    }
+
+    fn time(self, now: Micros) -> u32 {
+        ((now - self.started) / SECOND).clamp(0, MAX_CLOCK.into()) as u32
+    }
+
+    /// By step 7b of RFC 3414 section 3.2.
+    fn has_passed(self, now: Micros, envelope: &Envelope<'_>) -> bool {
+        (envelope.boots, i64::from(envelope.time) + TIME_WINDOW)
+            < (self.boots, self.time(now).into())
+    }
+
+    fn agrees_with(self, other: Self) -> bool {
+        self.boots == other.boots && (self.started - other.started).abs() <= TIME_WINDOW * SECOND
+    }
 }
 
 impl Session {
@@ -42,9 +66,10 @@ impl Session {
             user,
             engine_id: Box::default(),
             keys: None,
+            trial: None,
             discovering: true,
-            boots: 0,
-            started: 0,
+            clock: Clock::default(),
+            claimed: None,
         }
     }
 
@@ -68,8 +93,13 @@ impl Session {
 
     pub fn set_keys(&mut self, engine_id: &[u8], keys: Keys) {
         if *self.engine_id == *engine_id {
-            self.keys = Some(keys);
+            self.take_keys(Some(keys));
         }
+    }
+
+    fn take_keys(&mut self, keys: Option<Keys>) {
+        self.trial = keys.as_ref().and_then(KeyTrial::new).map(|trial| RefCell::new(trial).into());
+        self.keys = keys;
     }
 
     /// Some agents say nothing at all to a request for an engine that they no longer are.
@@ -93,10 +123,13 @@ impl Session {
                 PduHeader::new(PduType::Get, id).write(out, |_| {})
             });
         };
+        let mut trial = self.trial.as_ref().map(|trial| trial.borrow_mut());
+        let keys = trial.as_mut().map_or(keys, |trial| trial.keys_to_try(now, id));
+        let clock = self.claimed.as_deref().unwrap_or(&self.clock);
         let envelope = Envelope {
             engine_id: &self.engine_id,
-            boots: self.boots,
-            time: self.time(now),
+            boots: clock.boots,
+            time: clock.time(now),
             user: &self.user.name,
             ..probe
         };
@@ -118,6 +151,13 @@ impl Session {
             self.learn_engine(now, envelope);
             return Step::Again(Refusal::UnknownEngine);
         }
+        if let Some(trial) = self.trial.as_mut().filter(|_| message.level > Level::NoAuth)
+            && let Some(keys) = trial.get_mut().recognize(message, plain)
+        {
+            // A report that is only signed leaves the privacy key open.
+            self.trial.take_if(|_| message.level == keys.level());
+            self.keys = Some(keys);
+        }
         let keys = self.keys.as_ref().unwrap_or(&no_keys);
         let pdu = match message.verify(keys).and_then(|()| message.open(keys, plain)) {
             Ok(scoped) => scoped.pdu,
@@ -138,6 +178,8 @@ impl Session {
                 Refusal::NotInTimeWindow if !envelope.engine_id.is_empty() => {
                     if is_credible {
                         self.learn_engine(now, envelope);
+                    } else if same_engine && self.is_news(now, envelope) {
+                        self.claimed = Some(Clock::of(now, envelope).into());
                     } else {
                         self.rediscover();
                     }
@@ -150,6 +192,12 @@ impl Session {
                 _ if !same_engine && !envelope.engine_id.is_empty() => {
                     self.learn_engine(now, envelope);
                     Step::Again(Refusal::UnknownEngine)
+                }
+                refusal @ (Refusal::WrongDigest | Refusal::CannotDecrypt) => {
+                    match &mut self.trial {
+                        Some(trial) => trial.get_mut().handle_refusal(envelope.id, refusal),
+                        None => Step::Refused(refusal),
+                    }
                 }
                 refusal => Step::Refused(refusal),
             },
@@ -178,26 +226,28 @@ impl Session {
     fn learn_engine(&mut self, now: Micros, envelope: &Envelope<'_>) {
         if *self.engine_id != *envelope.engine_id {
             self.engine_id = envelope.engine_id.into();
-            self.keys = (!self.user.is_slow()).then(|| self.user.keys_for(envelope.engine_id));
+            self.take_keys((!self.user.is_slow()).then(|| self.user.keys_for(envelope.engine_id)));
         }
         self.discovering = false;
         self.set_clock(now, envelope);
     }
 
-    fn time(&self, now: Micros) -> u32 {
-        ((now - self.started) / SECOND).clamp(0, MAX_CLOCK.into()) as u32
+    /// Some agents put zeros in an unsigned report, or the very time that they refuse.
+    fn is_news(&self, now: Micros, envelope: &Envelope<'_>) -> bool {
+        (envelope.boots, envelope.time) != (0, 0)
+            && !self.clock.agrees_with(Clock::of(now, envelope))
     }
 
-    /// By step 7b of RFC 3414 section 3.2.
+    /// A response that confirms the clock being tried is not from the past.
     fn is_past(&self, now: Micros, envelope: &Envelope<'_>) -> bool {
-        (envelope.boots, i64::from(envelope.time) + TIME_WINDOW)
-            < (self.boots, self.time(now).into())
+        self.clock.has_passed(now, envelope)
+            && !self
+                .claimed
+                .as_ref()
+                .is_some_and(|clock| clock.agrees_with(Clock::of(now, envelope)))
     }
 
-    /// A number that no clock can show counts as zero, which any true one then replaces.
     fn set_clock(&mut self, now: Micros, envelope: &Envelope<'_>) {
-        let [boots, time] = [envelope.boots, envelope.time]
-            .map(|number| if number > MAX_CLOCK { 0 } else { number });
-        (self.boots, self.started) = (boots, now - i64::from(time) * SECOND);
+        (self.clock, self.claimed) = (Clock::of(now, envelope), None);
     }
 }

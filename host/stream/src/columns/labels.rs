@@ -7,7 +7,7 @@ use arrow_array::builder::{MapBuilder, MapFieldNames, StringBuilder};
 use arrow_schema::ArrowError;
 use trapline_model::Batch;
 
-use super::{part, text};
+use super::spans::{part, text};
 use crate::words::{Empty, Words};
 
 /// Follows each key and each value in an entry of the table. UTF-8 never has this byte.

@@ -1,6 +1,5 @@
 //! The columns `varbinds` and `fields`, which hold a list for each row.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef, LargeListArray, StructArray};
@@ -8,14 +7,9 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{ArrowError, Field};
 use trapline_model::Batch;
 
-use super::text;
+use super::spans::{part, text};
 use crate::values::{ValueColumns, fields_of};
 use crate::words::{Empty, Words};
-
-#[inline]
-pub fn part(ends: &[u32], position: usize) -> Range<usize> {
-    position.checked_sub(1).map_or(0, |before| ends[before] as usize)..ends[position] as usize
-}
 
 fn list(lengths: &mut Vec<usize>, members: &[(&str, ArrayRef)]) -> Result<ArrayRef, ArrowError> {
     let arrays = members.iter().map(|(_, array)| array.clone()).collect();

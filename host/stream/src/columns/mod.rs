@@ -5,6 +5,7 @@
 
 mod labels;
 mod lists;
+mod spans;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,11 +13,12 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, RecordBatch, TimestampMicrosecondArray, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
-use trapline_model::batch::{Heap, Kind, Span, flag};
+use trapline_model::batch::{Kind, flag};
 use trapline_model::{Batch, Value};
 
 use self::labels::LabelColumn;
-use self::lists::{FieldColumn, ObjectColumns, VarbindColumn, part};
+use self::lists::{FieldColumn, ObjectColumns, VarbindColumn};
+use self::spans::{part, text};
 use crate::IdRun;
 use crate::ids::IdColumn;
 use crate::values::{ValueColumns, fields_of};
@@ -48,11 +50,6 @@ pub struct Columns {
     messages: Words,
     fields: FieldColumn,
     ids: IdColumn,
-}
-
-#[inline]
-fn text(heap: &Heap, span: Span) -> &[u8] {
-    if span == 0 { &[] } else { heap.text(span).unwrap_or_default().as_bytes() }
 }
 
 impl Columns {

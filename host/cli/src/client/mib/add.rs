@@ -6,11 +6,12 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use trapline_api::MAX_BODY_BYTES;
+use trapline_api::{MAX_BODY_BYTES, MibFiles};
 use trapline_mib::{MAX_FILE_BYTES, MibFile, module_names, read_dir};
 
-use super::{change, list};
-use crate::client::{Connection, print};
+use super::listing::needs;
+use crate::client::connection::Connection;
+use crate::print::print;
 use crate::terminal::{list_faults, note, printable};
 
 /// Each request makes the host load its MIBs once. The rest of the body is room for escapes.
@@ -34,9 +35,10 @@ pub fn run(Args { paths, connection }: Args) -> Result<()> {
         let (mut files, mut bytes) = (BTreeMap::new(), 0);
         while let Some((name, text)) = rest.next_if(|_| bytes < MAX_REQUEST_BYTES) {
             bytes += text.len();
-            files.insert(&**name, Some(&**text));
+            files.insert(name.clone(), Some(text.clone()));
         }
-        let changed = change(&client, &files).inspect_err(|_| {
+        let changed = client.change_mibs(&MibFiles { files }).and_then(|reply| reply.read());
+        let changed = changed.inspect_err(|_| {
             if created + updated > 0 {
                 note(&format!("{} files went in before the next part failed", created + updated));
             }
@@ -44,10 +46,10 @@ pub fn run(Args { paths, connection }: Args) -> Result<()> {
         (created, updated) = (created + changed.created.len(), updated + changed.updated.len());
     }
     // Only now, since a later request may have brought what an earlier one lacked.
-    let reports = list(&client)?.modules;
+    let reports = client.mibs()?.read()?.modules;
     print(|output| {
         for report in reports.iter().filter(|report| texts.contains_key(&report.file)) {
-            let needs = report.needs();
+            let needs = needs(report);
             let needs = if needs.is_empty() { needs } else { format!("; needs {needs}") };
             let line = format!("{}: {} names{needs}", report.module, report.objects);
             writeln!(output, "{}", printable(&line))?;

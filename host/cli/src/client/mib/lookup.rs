@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use clap::builder::BoolishValueParser;
-use serde_json::Value;
-use trapline_mib::Mibs;
-use ureq::http::Method;
+use serde_json::json;
+use trapline_api::Reply;
+use trapline_mib::{Lookup, Mibs};
 
-use crate::client::{Connection, Unreachable, cell, encode, print, print_json};
+use crate::client::connection::{Connection, is_unreachable};
 use crate::mib_folders;
+use crate::print::{cell, print, print_json};
 use crate::terminal::{note, printable, write_table};
 
 #[derive(clap::Args)]
@@ -36,16 +37,22 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let asked = (!args.offline && args.mib_dir.is_empty()).then(|| ask_host(&args));
-    let found = match asked {
-        Some(Err(error)) if error.is::<Unreachable>() => {
+    let replies = match asked {
+        Some(Err(error)) if is_unreachable(&error) => {
             note("no host was reached, so the MIBs that were added to one are not used");
-            look_up_here(&args)?
+            None
         }
-        Some(found) => found?,
+        asked => asked.transpose()?,
+    };
+    let found = match replies {
+        Some(replies) if args.json => {
+            return print_json(&replies.iter().map(Reply::as_sent).collect::<Result<_, _>>()?);
+        }
+        Some(replies) => replies.iter().map(Reply::read).collect::<Result<_, _>>()?,
         None => look_up_here(&args)?,
     };
     if args.json {
-        return print_json(&found.into());
+        return print_json(&json!(found));
     }
     print(|output| {
         found.iter().enumerate().try_for_each(|(position, one)| {
@@ -55,42 +62,33 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-fn ask_host(args: &Args) -> Result<Vec<Value>> {
+fn ask_host(args: &Args) -> Result<Vec<Reply<Lookup>>> {
     let client = args.connection.open()?;
-    let ask = |oid| client.json(Method::GET, &format!("/v1/lookup?oid={}", encode(oid)), None);
-    args.oids.iter().map(String::as_str).map(ask).collect()
+    args.oids.iter().map(|oid| Ok(client.look_up(oid)?)).collect()
 }
 
-fn look_up_here(args: &Args) -> Result<Vec<Value>> {
+fn look_up_here(args: &Args) -> Result<Vec<Lookup>> {
     let files = mib_folders::read(&args.mib_dir, !args.no_system_mibs, |text| note(&text))?;
     let mibs = Mibs::load(&files);
-    let look_up = |oid: &String| {
-        let found = trapline_api::look_up(&mibs, oid).map_err(|cause| anyhow!(cause))?;
-        Ok(serde_json::to_value(found)?)
-    };
+    let look_up =
+        |oid: &String| trapline_control::look_up(&mibs, oid).map_err(|cause| anyhow!(cause));
     args.oids.iter().map(look_up).collect()
 }
 
-fn write_lookup(output: &mut impl Write, found: &Value) -> io::Result<()> {
-    let values = found["enumeration"].as_object().map(|names| {
-        let mut pairs: Vec<_> = names.iter().collect();
-        pairs.sort_by_key(|(number, _)| number.parse::<i64>().ok());
-        let shown = pairs.iter().map(|(number, name)| format!("{}({number})", cell(name)));
-        Vec::from_iter(shown).join(" ")
-    });
+fn write_lookup(output: &mut impl Write, found: &Lookup) -> io::Result<()> {
+    let values = found.enumeration.iter().map(|(number, name)| format!("{name}({number})"));
+    let joined = |words: &[String], separator| (!words.is_empty()).then(|| words.join(separator));
     let facts = [
-        ("kind", &found["kind"]),
-        ("type", &found["type"]),
-        ("values", &values.into()),
-        ("units", &found["units"]),
-        ("indexed by", &found["index_names"]),
-        ("index", &found["index_display"]),
+        ("kind", Some(cell(&found.kind))),
+        ("type", found.type_name.clone()),
+        ("values", joined(&Vec::from_iter(values), " ")),
+        ("units", found.units.clone()),
+        ("indexed by", joined(&found.index_names, ",")),
+        ("index", found.index_display.clone()),
     ];
-    let given = facts.iter().filter(|(_, value)| !value.is_null());
-    let rows: Vec<_> = given.map(|(key, value)| vec![format!("  {key}"), cell(value)]).collect();
-    let heading = format!("{} = {}", cell(&found["name"]), cell(&found["oid"]));
-    writeln!(output, "{}", printable(&heading))?;
-    write_table(output, &rows)?;
-    let description = found["description"].as_str().unwrap_or_default();
+    let rows = facts.into_iter().filter_map(|(key, value)| Some(vec![format!("  {key}"), value?]));
+    writeln!(output, "{}", printable(&format!("{} = {}", found.name, found.oid)))?;
+    write_table(output, &Vec::from_iter(rows))?;
+    let description = found.description.as_deref().unwrap_or_default();
     description.lines().try_for_each(|line| writeln!(output, "  {}", printable(line.trim())))
 }

@@ -1,0 +1,88 @@
+//! What to poll, and which traps to take.
+
+use std::time::Duration;
+
+use serde_json::json;
+use trapline_model::Name;
+
+use super::filter::{FilterUse, filters};
+use super::matching::Match;
+use super::read_rules::{ReadRule, read_rules};
+use super::selection::Selection;
+use super::tables::Tables;
+use super::values::oids;
+use crate::declare::*;
+use crate::oid::{OidRole, OidText};
+
+table! {
+    /// Reads OIDs from an agent whenever one of its events fires. Needs `get`, `walk` or both.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct Monitor {
+        /// The keys `select` and `agents`.
+        pub selection: Selection = inline(),
+        /// What the device must say of itself. By default, every device will do.
+        pub matching: Option<Match> =
+            key("match", Defined("Match", Match::ABOUT, nested())).optional(),
+        /// Variables. A known scalar needs no `.0`.
+        pub get: Vec<OidText> = key("get", oids(OidRole::Get, 1000)).default_empty(),
+        /// The keys for walks.
+        pub tables: Tables = inline(),
+        /// How to read the values at and below certain OIDs.
+        pub read: Vec<ReadRule> = read_rules(),
+        /// The v3 context. By default, the agent's.
+        pub context: Option<Box<str>> = key("context", SHORT_TEXT).optional(),
+        /// For v1 and v2c, text to put after the community.
+        pub community_suffix: Option<Box<str>> = key("community-suffix", SUFFIX).optional(),
+        /// Events that a schedule or a filter raises, or `start`, which fires when the monitor
+        /// first becomes active for an agent.
+        pub on: Vec<Name> = key("on", list(or_empty(NAME), 1..=64)).required(),
+        /// The lowest priority is dropped first.
+        pub priority: u8 = priority(),
+        /// For each attempt.
+        pub timeout: Duration =
+            key("timeout", Timespan(millis(1)..=seconds(300))).default(seconds(2)),
+        /// Attempts after the first.
+        pub retries: u8 = key("retries", Integer(0..=10)).default(2),
+        /// Filters that run side by side on the same input. With none, everything passes.
+        pub filters: Vec<FilterUse> = filters(),
+    }
+    rules: [Rule::ItemsInEither("get", "walk", "`get` or `walk` must name an OID")];
+    finish: without_repeated_events;
+}
+
+table! {
+    /// Turns traps and informs into records.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct TrapMonitor {
+        /// The keys `select` and `agents`.
+        pub selection: Selection = inline(),
+        /// A prefix of the trap OID. By default, every trap.
+        pub trap: Option<OidText> = key("trap", Oid(OidRole::Trap)).optional(),
+        /// Take only the traps that no monitor without this key takes.
+        pub otherwise: bool = key("otherwise", BOOLEAN).default(false),
+        /// How to read the varbinds at and below certain OIDs.
+        pub read: Vec<ReadRule> = read_rules(),
+        /// The lowest priority is dropped first.
+        pub priority: u8 = priority(),
+        /// Filters that run side by side on the same input. With none, everything passes.
+        pub filters: Vec<FilterUse> = filters(),
+    }
+}
+
+fn priority() -> impl Member<Value = u8> {
+    key("priority", Integer(0..=9)).default(5)
+}
+
+const SUFFIX: Plain<Box<str>> = Plain {
+    schema: |definitions| extended(SHORT_TEXT.schema(definitions), json!({"examples": ["@20"]})),
+    ..SHORT_TEXT
+};
+
+fn without_repeated_events(mut monitor: Monitor, _: &Keys) -> Monitor {
+    for event in std::mem::take(&mut monitor.on) {
+        if !monitor.on.contains(&event) {
+            monitor.on.push(event);
+        }
+    }
+    monitor
+}

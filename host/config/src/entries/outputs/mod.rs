@@ -1,0 +1,126 @@
+//! Where records go, and how they wait.
+
+mod file;
+mod flight;
+mod http;
+mod nats;
+mod network;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use trapline_model::Name;
+
+pub use self::flight::DEFAULT_SUBSCRIBER;
+pub use self::http::Http;
+pub use self::nats::Nats;
+use crate::declare::*;
+
+tagged! {
+    /// The `type` of an output, with the keys that belong to it.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub enum Destination {
+        "stdout" => Stdout,
+        "file" => File {
+            /// Relative to the output folder, and below it.
+            path: PathBuf = key("path", file::PATH).required(),
+            /// The size at which it becomes PATH.1.
+            max_size: u64 = key("max-size", file::SIZE).default(128 << 20),
+            /// How many full files are kept.
+            keep: u16 = key("keep", Integer(0..=1000)).default(10),
+        },
+        "http" => Http(http: Http),
+        "nats" => Nats(nats: Nats),
+        "flight" => Flight {
+            /// The subscribers for which records are kept, each in a queue of its own. Give `[]`
+            /// for a stream that only has readers.
+            subscribers: Vec<Name> =
+                key("subscribers", flight::SUBSCRIBERS).default(vec![DEFAULT_SUBSCRIBER.into()]),
+        } rules: [
+            Rule::Without("format", flight::NO_FORMATTER),
+            Rule::Without("params", flight::NO_FORMATTER),
+        ],
+    }
+    absent: Self::Stdout;
+}
+
+impl Tagged for Destination {
+    const KEY: &'static str = "type";
+    const ABOUT_KEY: &'static str = "The kind of destination.";
+}
+
+impl Destination {
+    /// The PEM certificates that it trusts in place of the system's.
+    pub fn ca(&self) -> Option<&str> {
+        self.find(|item| if let Item::Certificates(text) = item { Some(text) } else { None })
+    }
+}
+
+table! {
+    /// Where records go. A key whose description begins with "For type" belongs to those alone.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct Output {
+        /// The key `type`, and those that belong to the type.
+        pub destination: Destination = inline() => first,
+        /// A formatter module. Not for `flight`.
+        pub format: Name = key("format", or_empty(NAME)).default("json".into()) => first,
+        /// The formatter's parameters. Not for `flight`.
+        pub params: Value = key("params", PARAMS).default(json!({})),
+        /// Names of monitors and trap monitors, with `*` and `?` as wildcards.
+        pub monitors: Vec<Box<str>> =
+            key("monitors", list(GLOB, 0..=1000)).default(vec!["*".into()]) => first,
+        /// Whether it also gets `alert` records.
+        pub alerts: bool = key("alerts", BOOLEAN).default(true),
+        /// The keys for its backlog.
+        pub queueing: Queueing = inline(),
+    }
+}
+
+impl Output {
+    /// None for a stream, which is not formatted.
+    pub fn formatter(&self) -> Option<&str> {
+        (!matches!(self.destination, Destination::Flight { .. })).then_some(&self.format)
+    }
+}
+
+const GLOB: Plain<Box<str>> = Plain {
+    read: |field| field.parsed(glob),
+    write: as_text,
+    schema: |_| string(MAX_NAME_BYTES, json!({"pattern": r"^([-_.:@*?0-9A-Za-z]|[^\x00-\x7f])+$"})),
+};
+
+fn glob(text: &str) -> Result<Box<str>, &'static str> {
+    match check_name(&text.replace(['*', '?'], "x")) {
+        Ok(()) => Ok(text.into()),
+        Err(_) => Err("must be a monitor's name, in which * and ? stand for any characters"),
+    }
+}
+
+table! {
+    /// An output's keys for its backlog. They stand beside its others.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Queueing {
+        /// Whether its backlog goes to disk.
+        pub spool: bool = key("spool", BOOLEAN).default(true),
+        /// With `live-first`, new records go at once and take turns with the backlog.
+        pub replay: Replay = key("replay", REPLAYS).default(Replay::OldestFirst),
+        /// Records a second, for those that have had to wait. By default, no limit.
+        pub replay_rate: Option<u32> = key("replay-rate", Integer(1..=100_000_000)).optional(),
+    }
+}
+
+impl Default for Queueing {
+    fn default() -> Self {
+        Self::absent()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replay {
+    OldestFirst,
+    /// New records go at once, and the backlog drains beside them.
+    LiveFirst,
+}
+
+const REPLAYS: Choice<Replay> =
+    Choice(&[("oldest-first", Replay::OldestFirst), ("live-first", Replay::LiveFirst)]);

@@ -1,0 +1,150 @@
+//! The one way in which the configuration changes: check, prepare, store, and only then act.
+
+use std::sync::Arc;
+
+use trapline_config::{Change, Config, Document, Entry, Kind, Name, Problems};
+use trapline_delivery::{Prepared, tls};
+use trapline_engine::{Plan, Update};
+use trapline_store::Edit;
+
+use super::catalogue::{Catalogue, filters_in_use};
+use super::state::State;
+use super::status::Summary;
+use super::{Applied, ApplyError, ApplyOptions, Control};
+
+impl Control {
+    pub(super) fn change(
+        &self,
+        state: &mut State,
+        document: Document,
+        options: &ApplyOptions,
+    ) -> Result<Applied, ApplyError> {
+        let document = state.library.check_names(document, &state.config);
+        let diff = state.config.diff(document, &self.modules)?;
+        check_certificates(&diff)?;
+        self.modules.check_capacity(&state.config, &diff)?;
+        if !options.dry_run && !diff.is_empty() {
+            let outputs = self.prepare(&diff)?;
+            let revision = state.commit(&Edit::of_entries(&diff, options.authorship()))?;
+            state.config.apply(&diff);
+            self.activate(state, &diff, outputs, diff.iter().any(is_in_plan));
+            let entries = if diff.len() == 1 { "entry" } else { "entries" };
+            tracing::info!(
+                "revision {revision}: {} changed {} {entries}",
+                options.author,
+                diff.len()
+            );
+        }
+        Ok(Applied::new(state.store.revision(), &diff, self.orphaned_by(&diff), options))
+    }
+
+    /// All that can still fail, so that nothing does after the commit.
+    pub(super) fn prepare(&self, changes: &[Change]) -> Result<Vec<Prepared>, Problems> {
+        self.prepare_with(&self.modules, changes)
+    }
+
+    pub(super) fn prepare_with(
+        &self,
+        modules: &Catalogue,
+        changes: &[Change],
+    ) -> Result<Vec<Prepared>, Problems> {
+        let (mut outputs, mut problems) = (Vec::new(), Problems::default());
+        for change in changes {
+            let mut refuse =
+                |key, cause| problems.add(format_args!("{}.{key}", change.path()), cause);
+            for filter in change.after.iter().flat_map(Entry::filters) {
+                if let Err(cause) = modules.get(&filter.module) {
+                    refuse("filters", cause);
+                }
+            }
+            if let Some(Entry::Output(output)) = &change.after {
+                let prepare =
+                    |formatters| self.delivery.prepare(&change.name, output.clone(), formatters);
+                match modules.formatters(&output.format).map(prepare) {
+                    Ok(Ok(prepared)) => outputs.push(prepared),
+                    Ok(Err(cause)) => refuse(cause.key(), cause.to_string()),
+                    Err(cause) => refuse("format", cause),
+                }
+            }
+        }
+        if problems.is_empty() { Ok(outputs) } else { Err(problems) }
+    }
+
+    /// New outputs come first and old ones go last, so that no record finds neither.
+    pub(super) fn activate(
+        &self,
+        state: &State,
+        changes: &[Change],
+        outputs: Vec<Prepared>,
+        replan: bool,
+    ) {
+        outputs.into_iter().for_each(|output| self.delivery.install(output));
+        let of_kind = |kind| changes.iter().filter(move |change| change.kind == kind);
+        let agent = |name: &Name| (name.clone(), state.config.agents.get(name).cloned());
+        let update = Update {
+            revision: state.store.revision(),
+            moved: Vec::new(),
+            plan: replan.then(|| Arc::new(state.plan(&self.modules))),
+            agents: of_kind(Kind::Agents).map(|change| agent(&change.name)).collect(),
+        };
+        if update.plan.is_some() || !update.agents.is_empty() {
+            self.engine.apply(update);
+        }
+        *self.summary.lock() = Summary::of(&state.config, state.store.revision(), &self.modules);
+        self.cluster.iter().for_each(|cluster| cluster.note_revision(state.store.revision()));
+        for deleted in of_kind(Kind::Outputs).filter(|change| change.after.is_none()) {
+            self.delivery.remove(&deleted.name);
+        }
+        self.review_baseline();
+    }
+}
+
+/// The part of opening an output that needs no host.
+pub(super) fn check_certificates(changes: &[Change]) -> Result<(), Problems> {
+    changes.iter().try_for_each(|change| {
+        let Some(Entry::Output(output)) = &change.after else { return Ok(()) };
+        let Some(ca) = output.destination.ca() else { return Ok(()) };
+        tls::roots(Some(ca))
+            .map(drop)
+            .map_err(|cause| Problems::one(format_args!("{}.ca", change.path()), cause))
+    })
+}
+
+/// The entries of these kinds, as if each were made now.
+pub(super) fn as_new(config: &Config, kinds: &[Kind]) -> Vec<Change> {
+    let of_kind = |&kind: &Kind| {
+        let entries = config.entries(kind);
+        entries.map(move |(name, entry)| Change {
+            kind,
+            name: name.clone(),
+            before: None,
+            after: Some(entry),
+        })
+    };
+    kinds.iter().flat_map(of_kind).collect()
+}
+
+pub(super) fn is_in_plan(change: &Change) -> bool {
+    !matches!(change.kind, Kind::Agents | Kind::Outputs)
+}
+
+impl State {
+    fn plan(&self, modules: &Catalogue) -> Plan {
+        let (config, used) = (&self.config, filters_in_use(&self.config));
+        Plan {
+            credentials: config.credentials.clone(),
+            schedules: config.schedules.clone(),
+            monitors: config.monitors.clone(),
+            trap_monitors: config.trap_monitors.clone(),
+            modules: used
+                .clone()
+                .filter_map(|name| Some((name.clone(), modules.get(name).ok()?)))
+                .collect(),
+            candidates: used
+                .filter_map(|name| Some((name.clone(), modules.candidate(name)?)))
+                .collect(),
+            mibs: self.library.mibs.clone(),
+            ..Plan::default()
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! [`Control`] takes a change from a document to the store, the outputs and the engine. It knows
+//! nothing of HTTP.
+//!
+//! `control` holds a host's parts, `change` is the way that every change goes, and `lifecycle`
+//! starts and stops it. Most other modules add what one kind of request does.
+
+mod access;
+mod agents;
+mod backlogs;
+mod backup;
+mod catalogue;
+mod change;
+mod cluster;
+mod control;
+mod counters;
+mod entries;
+mod history;
+mod import;
+mod lifecycle;
+mod mib_library;
+mod mibs;
+mod modules;
+mod names;
+mod offline;
+mod precondition;
+mod request;
+mod sets;
+mod state;
+mod status;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use access::{Caller, Role};
+pub use agents::{AgentCheck, AgentStatus, AgentSummary, Fleet, Search, Sender, System};
+pub use backup::Restored;
+pub use catalogue::ModuleVersion;
+pub use control::Control;
+pub use history::{RevisionWithDiff, Revisions};
+pub use import::Imported;
+pub use lifecycle::{Parts, TailError};
+pub use mib_library::MibError;
+pub use mibs::{ChangedMibs, MibListing, MibUpload};
+pub use modules::{
+    Deployed, LimitChanges, LoadState, ModuleError, ModuleInspection, RunningModule,
+};
+pub use names::look_up;
+pub use offline::Checker;
+pub use precondition::{Precondition, etag};
+pub use request::{Applied, ApplyError, ApplyOptions};
+pub use sets::{OutdatedSet, SETS, Set};
+pub use status::{ModuleStatus, Status};
+pub use tokens::Token;
+pub use trapline_engine::Condition as AgentState;

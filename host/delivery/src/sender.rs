@@ -1,0 +1,300 @@
+//! Empties a queue into its sink: what goes next, how fast, and when to try again.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::MutexGuard;
+use trapline_config::Replay;
+use trapline_model::Alert;
+use trapline_model::time::{MILLISECOND, Micros, SECOND};
+
+use crate::clock::now;
+use crate::output_queue::{OutputQueue, PATIENCE, Phase, State};
+use crate::queue::{Form, Next};
+use crate::queued::Queued;
+use crate::sinks::Failure;
+use crate::spool;
+use crate::transmitter::{Attempt, Transmitter};
+
+const FIRST_RETRY: Micros = 100 * MILLISECOND;
+const LAST_RETRY: Micros = 5 * SECOND;
+/// A record that has waited this long is being replayed.
+const STALE: Micros = SECOND;
+/// With `live-first`, new records that have come to wait this long join the backlog.
+const LIVE_LAG: Micros = 5 * SECOND;
+/// A spool that cannot be read for this long counts as damaged, so that newer records get by.
+const READ_PATIENCE: Micros = 300 * SECOND;
+/// Memory that the batches of one attempt may take.
+pub const MOST_IN_FLIGHT: u64 = 8 << 20;
+
+pub struct Sender {
+    output_queue: Arc<OutputQueue>,
+    transmitter: Option<Box<dyn Transmitter>>,
+    pace: Pace,
+    /// When the transmitter must be synced.
+    sync_at: Option<Micros>,
+}
+
+#[derive(Default)]
+pub struct Pace {
+    /// After a failure.
+    retry_at: Micros,
+    pause: Micros,
+    /// For the limit on the rate of replay, and that limit as it was last seen.
+    replay_at: Micros,
+    replay_rate: Option<u32>,
+    live_was_last: bool,
+    /// Until that time, fewer records than that wait for more.
+    linger: (Micros, u64),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Action {
+    Send {
+        numbers: Range<u64>,
+        is_replay: bool,
+    },
+    /// Until then, or until something changes.
+    Wait(Option<Micros>),
+}
+
+impl Pace {
+    pub fn next(&mut self, state: &mut State, time: Micros) -> Action {
+        let Some(oldest) = state.queue.oldest() else { return Action::Wait(None) };
+        if time < self.retry_at {
+            return Action::Wait(Some(self.retry_at));
+        }
+        let (until, enough) = self.linger;
+        if time < until && state.queue.counters().queued < enough && state.phase == Phase::Open {
+            return Action::Wait(Some(until));
+        }
+        // Or else a wait from a lower rate would be served in full.
+        if std::mem::replace(&mut self.replay_rate, state.rules.replay_rate) != self.replay_rate {
+            self.replay_at = 0;
+        }
+        let may_replay = time >= self.replay_at;
+        if state.rules.replay == Replay::OldestFirst {
+            let is_replay = time - oldest >= STALE;
+            return if is_replay && !may_replay {
+                Action::Wait(Some(self.replay_at))
+            } else {
+                Action::Send { numbers: 0..u64::MAX, is_replay }
+            };
+        }
+        if state
+            .queue
+            .oldest_of(&state.queue.backlog_and_live()[1])
+            .is_some_and(|since| time - since >= LIVE_LAG)
+        {
+            state.queue.fall_behind();
+        }
+        let [backlog, live] = state
+            .queue
+            .backlog_and_live()
+            .map(|numbers| state.queue.oldest_of(&numbers).map(|_| numbers));
+        // The two take turns.
+        let action = match (backlog.filter(|_| may_replay), live) {
+            (Some(numbers), live) if self.live_was_last || live.is_none() => {
+                Action::Send { numbers, is_replay: true }
+            }
+            (_, Some(numbers)) => Action::Send { numbers, is_replay: false },
+            _ => return Action::Wait(Some(self.replay_at)),
+        };
+        self.live_was_last = matches!(action, Action::Send { is_replay: false, .. });
+        action
+    }
+
+    pub fn replayed(&mut self, began: Micros, records: usize, rate: Option<u32>) {
+        self.replay_at =
+            began + rate.map_or(0, |rate| records as Micros * SECOND / Micros::from(rate));
+    }
+
+    /// Pauses double, and are cut by up to half at random so that hosts do not try in step.
+    pub fn failed(&mut self, time: Micros, at_least: Micros) {
+        self.pause = (self.pause * 2).clamp(FIRST_RETRY, LAST_RETRY);
+        self.retry_at = time + at_least.max(fastrand::i64(self.pause / 2..=self.pause));
+        self.live_was_last = false;
+    }
+}
+
+impl Sender {
+    pub fn new(output_queue: Arc<OutputQueue>) -> Self {
+        Self { output_queue, transmitter: None, pace: Pace::default(), sync_at: None }
+    }
+
+    pub fn run(mut self) {
+        let output_queue = self.output_queue.clone();
+        let mut state = output_queue.state.lock();
+        while state.phase < Phase::Ending {
+            if let Some(next) = state.next_transmitter.take() {
+                MutexGuard::unlocked(&mut state, || self.replace_transmitter(next));
+                (self.pace, state.error) = (Pace::default(), None);
+                continue;
+            }
+            if self.sync_at.take_if(|time| *time <= now()).is_some() {
+                self.sync(&mut state);
+                continue;
+            }
+            let closing = state.phase == Phase::Closing;
+            if std::mem::take(&mut state.last_chance) {
+                (self.pace, state.rules.replay_rate) = (Pace::default(), None);
+            }
+            match self.pace.next(&mut state, now()) {
+                Action::Send { numbers, is_replay } if self.transmitter.is_some() => {
+                    self.attempt(&mut state, &numbers, is_replay)
+                }
+                _ if closing => break,
+                Action::Wait(until) => {
+                    let until = until.into_iter().chain(self.sync_at).min();
+                    OutputQueue::wait(&output_queue.for_sender, &mut state, until)
+                }
+                Action::Send { .. } => {
+                    OutputQueue::wait(&output_queue.for_sender, &mut state, None)
+                }
+            }
+        }
+        MutexGuard::unlocked(&mut state, || self.replace_transmitter(None));
+        state.sender_done = true;
+        output_queue.for_closer.notify_all();
+    }
+
+    fn sync(&mut self, state: &mut MutexGuard<'_, State>) {
+        let Some(transmitter) = &mut self.transmitter else { return };
+        if let Err(error) = MutexGuard::unlocked(state, || transmitter.sync()) {
+            let message = format!("cannot sync, so its latest records may not be on disk: {error}");
+            self.output_queue.alert(state, Alert::new("output-failing", message));
+        }
+    }
+
+    pub fn replace_transmitter(&mut self, next: Option<Box<dyn Transmitter>>) {
+        self.sync_at = None;
+        if let Some(Err(error)) =
+            std::mem::replace(&mut self.transmitter, next).map(|mut old| old.close())
+        {
+            tracing::warn!("output {}: cannot end its body: {error}", self.output_queue.name);
+        }
+    }
+
+    pub fn attempt(
+        &mut self,
+        state: &mut MutexGuard<'_, State>,
+        numbers: &Range<u64>,
+        is_replay: bool,
+    ) {
+        let Some(transmitter) = &mut self.transmitter else { return };
+        let (began, rate) = (now(), state.rules.replay_rate.filter(|_| is_replay));
+        let rows = transmitter.rows_at_once(rate.map_or(usize::MAX, |rate| rate as usize / 10 + 1));
+        self.pace.linger = (began + transmitter.linger(), rows as u64 / 4);
+        let outcome =
+            take(state, &self.output_queue.spool_dir, numbers, rows).and_then(|batches| {
+                let records: usize = batches.iter().map(|batch| batch.records.len()).sum();
+                let backlog = state.queue.counters().queued - records as u64;
+                let attempt =
+                    Attempt { batches: &batches, durable: state.queue.needs_care(), backlog };
+                let written = MutexGuard::unlocked(state, || transmitter.transmit(attempt));
+                keep_rejected(&self.output_queue, state, &written.set_aside);
+                if written.needs_sync {
+                    let due = state.queue.oldest_in_flight().map(|since| since + PATIENCE);
+                    self.sync_at = self.sync_at.into_iter().chain(due).min();
+                }
+                written.settled.iter().for_each(|&unwritten| state.queue.settle(unwritten));
+                state.written_bytes += written.bytes;
+                if is_replay {
+                    self.pace.replayed(
+                        began,
+                        batches
+                            .iter()
+                            .take(written.settled.len())
+                            .map(|batch| batch.records.len())
+                            .sum(),
+                        rate,
+                    );
+                }
+                if !written.settled.is_empty() {
+                    self.pace.pause = 0;
+                    state.progressed = now();
+                    state.short_of_processor =
+                        rate.is_none() && written.formatting * 4 > state.progressed - began;
+                }
+                written.failure.map_or(Ok(()), Err)
+            });
+        state.queue.release();
+        if !state.queue.spool_updates.is_empty() {
+            self.output_queue.for_spooler.notify_one();
+        }
+        match outcome {
+            Ok(()) => (self.pace.pause, state.error) = (0, None),
+            Err(Failure { message, pause, .. }) => {
+                state.queue.fall_behind();
+                self.pace.failed(now(), pause);
+                if state.error.replace(message.clone()).is_none() {
+                    self.output_queue.alert(
+                        state,
+                        Alert::new(
+                            "output-failing",
+                            format!("keeps its records, and will try again: {message}"),
+                        ),
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// Call while they are in flight, so that a crash finds them in the queue or among the rejected.
+fn keep_rejected(
+    output_queue: &OutputQueue,
+    state: &mut MutexGuard<'_, State>,
+    batches: &[Queued],
+) {
+    if batches.is_empty() {
+        return;
+    }
+    let disk = state.disk.clone();
+    // To wait for the disk would hold up the records that the consumer does take.
+    if let Err(error) = MutexGuard::unlocked(state, || disk.set_aside(&output_queue.name, batches))
+    {
+        state.queue.forsake_informs();
+        let message = format!("cannot keep its rejected records: {error}");
+        output_queue.alert(state, Alert::new("spool-failing", message));
+    }
+}
+
+/// Puts the oldest of these batches in flight, until they hold `rows` records.
+pub fn take(
+    state: &mut MutexGuard<'_, State>,
+    spool_dir: &Path,
+    numbers: &Range<u64>,
+    rows: usize,
+) -> Result<Vec<Queued>, Failure> {
+    // What is in flight cannot be dropped, and must not crowd out what matters more.
+    let most_bytes = MOST_IN_FLIGHT.min(state.memory_limit().min(state.capacity()) / 4);
+    let (mut batches, mut count, mut bytes) = (Vec::new(), 0, 0);
+    while count < rows && bytes <= most_bytes {
+        match state.queue.take(numbers) {
+            Next::Batch(batch) => {
+                (count, bytes) = (count + batch.records.len(), bytes + batch.records.size() as u64);
+                batches.push(batch);
+            }
+            Next::Unpack(ticket, form) => {
+                let unpacked = MutexGuard::unlocked(state, || match form {
+                    Form::Stored(place) => spool::read(spool_dir, place),
+                    Form::Packed(frame) => Ok(frame.unpack()),
+                    Form::Plain | Form::Packing => Ok(None),
+                });
+                let failing_since = state.unreadable_since.take().unwrap_or_else(now);
+                state.unreadable_since = unpacked.is_err().then_some(failing_since);
+                let unpacked = match unpacked {
+                    Err(error) if now() < failing_since + READ_PATIENCE => {
+                        return Err(Failure::new(format!("cannot read the spool: {error}")));
+                    }
+                    unpacked => unpacked.unwrap_or(None),
+                };
+                state.damaged_batches += u64::from(!state.queue.unpacked(ticket, unpacked));
+            }
+            Next::Nothing => break,
+        }
+    }
+    Ok(batches)
+}

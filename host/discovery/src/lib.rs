@@ -1,0 +1,5 @@
+//! Where agents come from, other than a document.
+
+mod inventory;
+
+pub use inventory::{Inventory, Options, Skipped};

@@ -1,0 +1,162 @@
+//! The monitors of a plan, under ids that last from one plan to the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use trapline_config::{Agent, Monitor, Name, Selection, Tables};
+
+use super::identification::{Identification, Matcher, Member};
+use super::monitor::{PollMonitor, TrapListener};
+use super::names::Names;
+use crate::plan::Plan;
+use crate::shard::ids::{Dense, MonitorId};
+use crate::shard::values::Objects;
+use crate::slab::Slab;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Poll,
+    Trap,
+    Identification,
+}
+
+#[derive(Default)]
+pub struct Monitors {
+    names: Slab<Name>,
+    ids: HashMap<(Kind, Name), MonitorId>,
+    polls: Dense<Option<Rc<PollMonitor>>>,
+    /// Those with `otherwise` come last.
+    pub trap_listeners: Vec<TrapListener>,
+    /// Of those with no `match`: the ones that list each agent by name, and those that list none.
+    naming: HashMap<Name, Vec<MonitorId>>,
+    selecting: Vec<MonitorId>,
+    generation: u32,
+    objects: Objects,
+}
+
+#[derive(Default)]
+pub struct PlanChange {
+    /// The monitors that read something else than before, as they were.
+    pub changed: HashMap<MonitorId, Rc<PollMonitor>>,
+    pub removed: HashSet<MonitorId>,
+    /// Names that no MIB defines.
+    pub unknown: Vec<String>,
+}
+
+/// It listens for all that they do, and is as patient as the most patient.
+fn identification_spec(members: &[Arc<Monitor>]) -> Option<Monitor> {
+    let first = members.first()?;
+    let events = BTreeSet::from_iter(members.iter().flat_map(|spec| spec.on.iter().cloned()));
+    Some(Monitor {
+        matching: None,
+        get: Vec::new(),
+        tables: Tables { refresh: first.tables.refresh, ..Tables::default() },
+        read: Vec::new(),
+        on: events.into_iter().collect(),
+        timeout: members.iter().map(|spec| spec.timeout).max()?,
+        retries: members.iter().map(|spec| spec.retries).max()?,
+        filters: Vec::new(),
+        ..Monitor::clone(first)
+    })
+}
+
+impl Monitors {
+    #[inline]
+    pub fn get(&self, id: MonitorId) -> Option<&Rc<PollMonitor>> {
+        self.polls.get(id)?.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (MonitorId, &PollMonitor)> {
+        self.polls.iter().filter_map(|(id, monitor)| Some((id, monitor.as_deref()?)))
+    }
+
+    pub fn name(&self, id: MonitorId) -> Name {
+        self.names.get(id).cloned().unwrap_or_default()
+    }
+
+    /// Those that serve an agent whatever kind of device it is.
+    pub fn selecting(&self, name: &str, agent: &Agent) -> Vec<MonitorId> {
+        let candidates = self.selecting.iter().chain(self.naming.get(name).into_iter().flatten());
+        let selects = |&id: &MonitorId| {
+            self.get(id).is_some_and(|monitor| monitor.spec.selection.includes(name, agent))
+        };
+        candidates.copied().filter(selects).collect()
+    }
+
+    pub fn set_plan(&mut self, plan: &Plan) -> PlanChange {
+        self.objects.set_mibs(&plan.mibs);
+        self.generation += 1;
+        (self.naming, self.selecting) = Default::default();
+        let (mut old_ids, old) = (std::mem::take(&mut self.ids), std::mem::take(&mut self.polls));
+        let (mut change, mut objects) = (PlanChange::default(), std::mem::take(&mut self.objects));
+        let mut names = Names { objects: &mut objects, unknown: &mut change.unknown };
+
+        let mut groups: BTreeMap<MonitorId, (Vec<_>, Vec<_>)> = BTreeMap::new();
+        for (name, spec) in &plan.monitors {
+            let id = self.id_for(&mut old_ids, Kind::Poll, name);
+            let mut modules = spec.filters.iter().filter_map(|one| plan.modules.get(&one.module));
+            let needs_uptime = modules.any(|module| module.description().has_trait("needs-uptime"));
+            let mut monitor = PollMonitor::new(spec, &mut names, needs_uptime);
+            if let Some(matching) = &spec.matching {
+                let Monitor { selection, context, community_suffix, tables, .. } = &**spec;
+                let key = format!("{:?}", (selection, context, community_suffix, tables.refresh));
+                let group = self.id_for(&mut old_ids, Kind::Identification, &key.into());
+                let matcher = Matcher::new(matching, &mut names);
+                let known = (|| old.get(group)?.as_ref()?.identification.as_ref()?.member(id))();
+                let known = known.filter(|known| known.matcher == matcher);
+                let generation = known.map_or(self.generation, |known| known.generation);
+                let (specs, members) = groups.entry(group).or_default();
+                specs.push(spec.clone());
+                members.push(Member { monitor: id, matcher, generation });
+                monitor.identified_by = Some(group);
+            }
+            self.add(id, monitor);
+        }
+        for (id, (specs, members)) in groups {
+            let Some(spec) = identification_spec(&specs) else { continue };
+            let identification = Some(Identification::new(members));
+            self.add(
+                id,
+                PollMonitor { identification, ..PollMonitor::new(&spec.into(), &mut names, true) },
+            );
+        }
+        self.trap_listeners.clear();
+        for (name, spec) in &plan.trap_monitors {
+            let id = self.id_for(&mut old_ids, Kind::Trap, name);
+            self.trap_listeners.push(TrapListener::new(id, spec, &mut names));
+        }
+        self.trap_listeners.sort_by_key(|listener| listener.spec.otherwise);
+        self.objects = objects;
+
+        // Only now, so that no new monitor has the id of one whose targets are still there.
+        change.removed.extend(old_ids.into_values().inspect(|&id| drop(self.names.remove(id))));
+        change.changed.extend(self.iter().filter_map(|(id, new)| {
+            Some((id, old.get(id)?.clone().filter(|old| !old.reads_as(new))?))
+        }));
+        change
+    }
+
+    fn id_for(
+        &mut self,
+        old: &mut HashMap<(Kind, Name), MonitorId>,
+        kind: Kind,
+        name: &Name,
+    ) -> MonitorId {
+        let shown = if kind == Kind::Identification { "match".into() } else { name.clone() };
+        let id = |key: &(Kind, Name)| old.remove(key).unwrap_or_else(|| self.names.insert(shown));
+        *self.ids.entry((kind, name.clone())).or_insert_with_key(id)
+    }
+
+    fn add(&mut self, id: MonitorId, monitor: PollMonitor) {
+        match &monitor.spec.selection {
+            _ if monitor.identified_by.is_some() => {}
+            Selection::Named(agents) => agents
+                .iter()
+                .for_each(|agent| self.naming.entry(agent.clone()).or_default().push(id)),
+            _ => self.selecting.push(id),
+        }
+        *self.polls.entry(id) = Some(Rc::new(monitor));
+    }
+}

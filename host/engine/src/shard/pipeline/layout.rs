@@ -1,0 +1,96 @@
+//! Which OID each of a target's series stands for. Devices of one kind share one layout.
+
+use std::cell::OnceCell;
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use crate::shard::values::Object;
+
+/// An OID, and whether it is of the monitor's `get`. The others were found by its walk.
+pub type Slot = (Rc<Object>, bool);
+
+/// Slot 0 is for the polls as a whole. The others are in the order in which their values first
+/// came, which is mostly the order in which they come again.
+#[derive(Clone)]
+pub struct Layout {
+    slots: Vec<Option<Slot>>,
+    /// Made only once values come in another order.
+    lookup: OnceCell<Lookup>,
+}
+
+#[derive(Clone, Default)]
+struct Lookup {
+    positions: HashMap<Slot, u32>,
+    free: Vec<u32>,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { slots: vec![None], lookup: OnceCell::new() }
+    }
+}
+
+impl Layout {
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: u32) -> Option<&Slot> {
+        self.slots.get(position as usize)?.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Slot)> {
+        (0..).zip(&self.slots).filter_map(|(position, slot)| Some((position, slot.as_ref()?)))
+    }
+
+    fn lookup(&self) -> &Lookup {
+        self.lookup.get_or_init(|| Lookup {
+            positions: self.iter().map(|(position, slot)| (slot.clone(), position)).collect(),
+            free: (1..self.len() as u32).rev().filter(|&at| self.get(at).is_none()).collect(),
+        })
+    }
+
+    pub fn find(&self, slot: &Slot) -> Option<u32> {
+        self.lookup().positions.get(slot).copied()
+    }
+
+    pub fn insert(&mut self, slot: Slot) -> u32 {
+        let mut lookup = self.lookup.get_mut();
+        let position = lookup.as_mut().and_then(|lookup| lookup.free.pop()).unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() as u32 - 1
+        });
+        lookup.map(|lookup| lookup.positions.insert(slot.clone(), position));
+        self.slots[position as usize] = Some(slot);
+        position
+    }
+
+    pub fn remove(&mut self, positions: &[u32]) {
+        positions.iter().for_each(|&position| self.slots[position as usize] = None);
+        let end = self.slots.iter().rposition(Option::is_some).unwrap_or(0);
+        self.slots.truncate(end + 1);
+        self.lookup.take();
+    }
+
+    pub fn shrink(&mut self) {
+        self.lookup.take();
+        self.slots.shrink_to_fit();
+    }
+}
+
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        self.slots == other.slots
+    }
+}
+
+impl Eq for Layout {}
+
+impl Hash for Layout {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.slots.hash(state);
+    }
+}

@@ -1,0 +1,184 @@
+//! Makes a row of a polled value: decodes it, labels it, and adds it to its monitor's batch.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use trapline_model::Value;
+use trapline_model::batch::{Kind, flag};
+use trapline_model::time::Micros;
+use trapline_snmp::WireValue;
+
+use super::latest::{Latest, UNSEEN_INTERVAL};
+use super::polls::Polls;
+use super::want::PollId;
+use super::work::Env;
+use crate::shard::inventory::{AgentEntry, Index, Lookups, Table};
+use crate::shard::pipeline::{OpenBatch, RowHead, add_subject};
+use crate::shard::values::{DecodeOptions, Decoder, Object, Objects, Stamp, bare_number};
+
+/// More than a batch has.
+const MOST_ROWS: usize = 8192;
+
+pub struct Found<'a> {
+    pub object: &'a Rc<Object>,
+    pub wire: WireValue<'a>,
+    /// Its position in the monitor's `get`, unless a walk has found it.
+    pub variable: Option<usize>,
+}
+
+/// What the values of one reply share.
+#[derive(Clone, Copy)]
+pub struct Arrived {
+    pub poll: PollId,
+    /// Steady.
+    pub time: Micros,
+    /// Why their walk did not reach its end.
+    pub partial: Option<&'static str>,
+}
+
+#[derive(Default)]
+pub struct RowWriter {
+    pub objects: Objects,
+    pub decoder: Decoder,
+    pub latest: Latest,
+    table_rows: TableRows,
+}
+
+/// The table rows of one poll in one batch, so that their columns share a subject.
+#[derive(Default)]
+struct TableRows {
+    holds_for: Option<(PollId, Stamp)>,
+    /// The subject, and whether every join has found its cell. None where `where` leaves it out.
+    known: HashMap<Index, Option<(u32, bool)>>,
+}
+
+impl TableRows {
+    fn enter(&mut self, poll: PollId, batch: &OpenBatch) {
+        let key = Some((poll, batch.stamp()));
+        if std::mem::replace(&mut self.holds_for, key) != key || self.known.len() > MOST_ROWS {
+            self.known.clear();
+        }
+    }
+
+    #[inline(always)]
+    fn subject(
+        &mut self,
+        index: &[u8],
+        (table, lookups): (&Table, &Lookups),
+        agent: &AgentEntry,
+        batch: &mut OpenBatch,
+    ) -> Option<(u32, bool)> {
+        *self.known.entry(index.into()).or_insert_with(|| {
+            let (labels, is_complete) =
+                table.keeps(index, lookups).then(|| table.labels(index, lookups))?;
+            let labels = labels.iter().map(|(key, value)| (*key, &**value));
+            Some((add_subject(&mut batch.rows, Some(agent), labels), is_complete))
+        })
+    }
+}
+
+impl RowWriter {
+    /// Values of one reply. What they have in common is looked up once.
+    #[inline]
+    pub fn write<'a>(
+        &mut self,
+        polls: &mut Polls,
+        env: &mut Env<'_>,
+        Arrived { poll: id, time, partial }: Arrived,
+        values: impl IntoIterator<Item = Found<'a>>,
+    ) {
+        let Some((poll, state, counters)) = polls.get_with_counters(id) else { return };
+        let (now, target, monitor) = (env.now, poll.target, &*poll.monitor);
+        let Some(agent) = env.inventory.agents.get(target.agent) else { return };
+        if let (Some(table), None) = (&monitor.table, poll.restarts) {
+            env.pipeline.set_labels(now, env.inventory, target, table, &poll.lookups);
+        }
+        let Some(mut rows) = env.pipeline.rows_of(target) else { return };
+        if monitor.table.is_some() {
+            self.table_rows.enter(id, rows.batch);
+        }
+        let (restarts, charset) =
+            (agent.facts.of(monitor.context.as_deref()).restarts, agent.config.charset);
+        poll.restarts.get_or_insert(restarts);
+        let flags = if state.restarts == restarts { 0 } else { flag::RESTARTED };
+        let mut recorder = match poll.is_unrecorded {
+            true => None,
+            false => self.latest.recorder(now.steady, target, id.number, poll.recurs),
+        };
+        if recorder.is_some() {
+            state.unrecorded_until = poll.since + UNSEEN_INTERVAL;
+        }
+        let is_routine = state.failure.is_none() && recorder.is_none() && partial.is_none();
+        let plain_subject =
+            monitor.table.is_none().then(|| rows.batch.subject_of(Some((target.agent, agent))));
+
+        for Found { object, wire, variable } in values {
+            if let (Some(position), Some(variables)) = (variable, &mut state.variables) {
+                let variable = &mut variables.all[position];
+                (variable.missing, variable.misses) = (false, 0);
+            }
+            let (mut subject, mut is_labelled, mut identity) =
+                (plain_subject.unwrap_or(0), true, None);
+            if let Some(table) = &monitor.table {
+                let (column, index) = table.split(object);
+                match self.table_rows.subject(index, (table, &poll.lookups), agent, rows.batch) {
+                    Some(row) => (subject, is_labelled) = row,
+                    None => continue,
+                }
+                if let Cow::Owned(steady_index) = table.identity(index) {
+                    identity = self.objects.by_ber(&[column, &steady_index].concat());
+                }
+            }
+            let series = match variable {
+                Some(position) if rows.has_filters => {
+                    rows.series.of_variable(&monitor.get[position])
+                }
+                // Without filters, a row has a series only so that it asks for its labels once.
+                None if rows.has_filters || !is_labelled => {
+                    let (series, is_new) =
+                        rows.series.of_row(object, identity.as_ref().unwrap_or(object));
+                    state.wants_labels |= is_new && !is_labelled && !poll.relabels;
+                    series
+                }
+                _ => 0,
+            };
+            let options =
+                DecodeOptions { rules: &monitor.rules, charset, mibs: &self.objects.mibs };
+            counters.polls.values += 1;
+            if is_routine
+                && object.index_display.is_none()
+                && let Some(number) = bare_number(wire, object, options)
+            {
+                rows.batch.add_to_run([subject, series], object, number, "");
+                continue;
+            }
+
+            let has_recovered = !poll.failed && state.failure.take().is_some() && rows.has_filters;
+            state.has_reported &= state.failure.is_some();
+            let reading = self.decoder.read(wire, object, options);
+            recorder.iter_mut().for_each(|recorder| recorder.keep(object, reading.value));
+            reading.oddity.iter().for_each(|oddity| counters.oddities.add(oddity.name(), 1));
+            let has_fields = reading.oddity.is_some()
+                || !reading.raw.is_empty()
+                || object.index_display.is_some()
+                || partial.is_some();
+            if !has_fields && !has_recovered {
+                rows.batch.add_to_run([subject, series], object, reading.value, reading.display);
+                continue;
+            }
+            rows.batch.end_run(now, time, flags);
+            let head = RowHead { time, subject, object: Some(object), series, flags };
+            if has_recovered {
+                let series = rows.series.of_polls();
+                rows.batch.push(now, Kind::Recovery, RowHead { series, ..head }, &reading);
+            }
+            rows.batch.push(now, Kind::Value, head, &reading);
+            partial
+                .iter()
+                .for_each(|reason| rows.batch.rows.add_field("partial", Value::String(reason)));
+        }
+        rows.batch.end_run(now, time, flags);
+        env.pipeline.tend(now, env.inventory, target.monitor);
+    }
+}

@@ -1,0 +1,221 @@
+//! Gives accepted traps to the trap monitors that want them.
+
+mod copies;
+
+use std::hint::black_box;
+use std::net::IpAddr;
+use std::rc::Rc;
+
+use foldhash::HashSet;
+use trapline_config::Selection;
+use trapline_model::batch::Kind;
+use trapline_model::ledger::Stage;
+use trapline_model::time::Now;
+use trapline_model::{AckToken, Generations, Value};
+use trapline_snmp::{Malformed, Notification, Oddity};
+
+use self::copies::Copies;
+use crate::arrivals::{Arrival, Traps};
+use crate::shard::ids::{AgentId, Dense, MonitorId};
+use crate::shard::inventory::{AgentEntry, Inventory, TrapListener};
+use crate::shard::pipeline::{OpenBatch, Pipeline, RowHead};
+use crate::shard::reporter::Reporter;
+use crate::shard::values::{DecodeOptions, Decoder, Object, Objects, Reading};
+use crate::status::Status;
+
+/// Series of a trap monitor that are sure to be kept: this many, and some for each agent.
+const SERIES_ROOM: usize = 32_768;
+const SERIES_ROOM_PER_AGENT: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Sender {
+    Agent(AgentId),
+    Unlisted(IpAddr),
+}
+
+/// A sender and a trap OID.
+type Key = (Sender, Rc<Object>);
+
+pub struct TrapMatcher {
+    /// For each monitor that has filters.
+    series: Dense<Generations<Key, u32>>,
+    copies: Copies,
+    objects: Objects,
+    decoder: Decoder,
+    stage: Stage,
+    reporter: Reporter,
+}
+
+impl TrapMatcher {
+    pub fn new(reporter: Reporter) -> Self {
+        let (series, copies, objects, decoder) = Default::default();
+        Self { series, copies, objects, decoder, stage: Stage::new("trap-monitors", ""), reporter }
+    }
+
+    pub fn set_plan(&mut self, inventory: &Inventory, removed: &HashSet<MonitorId>) {
+        self.objects.set_mibs(&inventory.plan.mibs);
+        removed.iter().for_each(|&id| drop(self.series.take(id)));
+    }
+
+    /// Retires their series.
+    pub fn forget(
+        &mut self,
+        now: Now,
+        inventory: &Inventory,
+        pipeline: &mut Pipeline,
+        agents: &HashSet<AgentId>,
+    ) {
+        for listener in &inventory.monitors.trap_listeners {
+            let is_gone = |(sender, _): &Key, _: &u32| matches!(sender, Sender::Agent(id) if agents.contains(id));
+            let ended = self.series.entry(listener.id).remove_if(is_gone);
+            pipeline
+                .monitor(listener.id)
+                .into_iter()
+                .for_each(|one| one.numbers.retiring.extend(&ended));
+            pipeline.tend(now, inventory, listener.id);
+        }
+    }
+
+    /// Calls `heard` for each trap of an agent, with whether it tells of a restart.
+    pub fn handle_traps(
+        &mut self,
+        now: Now,
+        inventory: &Inventory,
+        pipeline: &mut Pipeline,
+        traps: Traps,
+        mut heard: impl FnMut(AgentId, bool),
+    ) {
+        let keys = traps.iter().map(|(arrival, trap)| self.key_of(inventory, arrival, &trap));
+        let keys = Vec::from_iter(keys);
+        // After a wake-up the cache is cold. In a loop of their own, these loads overlap.
+        for listener in &inventory.monitors.trap_listeners {
+            let Some(series) = self.series.get(listener.id) else { continue };
+            let covered = keys.iter().flatten().filter(|(_, trap)| listener.covers(trap));
+            covered.for_each(|key| _ = black_box(series.peek(key)));
+        }
+        let mut keys = keys.into_iter();
+        traps.for_each(|mut arrival, trap| {
+            self.stage.came_in += 1;
+            let is_wanted = match keys.next().flatten() {
+                _ if inventory.is_in_cluster()
+                    && self.copies.is_copy(now.steady, &mut arrival, &trap) =>
+                {
+                    false
+                }
+                Some(key) => {
+                    if let Sender::Agent(id) = key.0 {
+                        heard(id, trap.tells_of_restart());
+                    }
+                    self.match_trap(now, inventory, pipeline, (&arrival, &trap), &key)
+                }
+                None => return self.stage.dropped.add(Malformed::TrapOid.reason(), 1),
+            };
+            self.stage.went_on += u64::from(is_wanted);
+            self.stage.filtered += u64::from(!is_wanted);
+            arrival.ack.into_iter().for_each(AckToken::done);
+        });
+    }
+
+    /// None if the trap's OID cannot be read.
+    #[inline]
+    fn key_of(
+        &mut self,
+        inventory: &Inventory,
+        arrival: &Arrival,
+        trap: &Notification<'_>,
+    ) -> Option<Key> {
+        let id = arrival.agent.as_ref().and_then(|name| inventory.agent_id(name));
+        let sender = id.map_or(Sender::Unlisted(arrival.source.ip()), Sender::Agent);
+        Some((sender, self.objects.trap_by_ber(&trap.oid)?))
+    }
+
+    /// Whether any monitor wanted it.
+    #[inline]
+    fn match_trap(
+        &mut self,
+        now: Now,
+        inventory: &Inventory,
+        pipeline: &mut Pipeline,
+        (arrival, trap): (&Arrival, &Notification<'_>),
+        key @ (sender, object): &Key,
+    ) -> bool {
+        let agent = match *sender {
+            Sender::Agent(id) => inventory.agents.get(id).map(|agent| (id, agent)),
+            Sender::Unlisted(_) => None,
+        };
+        let (mut is_wanted, mut is_claimed) = (false, false);
+        for listener in &inventory.monitors.trap_listeners {
+            if listener.spec.otherwise && is_claimed {
+                break;
+            }
+            let selection = &listener.spec.selection;
+            let is_selected = || match agent {
+                Some((_, agent)) => selection.includes(&agent.name, &agent.config),
+                None => matches!(selection, Selection::All),
+            };
+            let monitor =
+                pipeline.monitor(listener.id).filter(|_| listener.covers(object) && is_selected());
+            let Some(monitor) = monitor else { continue };
+            let mut series = 0;
+            if monitor.has_filters() {
+                let (known, numbers) = (self.series.entry(listener.id), &mut monitor.numbers);
+                series = known.get_mut(key).copied().unwrap_or_else(|| {
+                    let series = numbers.traps.insert((agent.map(|(id, _)| id), object.clone()));
+                    let room = SERIES_ROOM + SERIES_ROOM_PER_AGENT * inventory.agents.len();
+                    numbers.retiring.extend(known.insert(key.clone(), series, room));
+                    series
+                });
+            }
+            let (batch, time) = (&mut monitor.batch, arrival.time);
+            let head = RowHead {
+                time,
+                subject: batch.subject_of(agent),
+                object: Some(object),
+                series,
+                flags: 0,
+            };
+            batch.push(now, Kind::Trap, head, &Reading::default());
+            arrival.ack.iter().for_each(|ack| batch.add_ack(ack));
+            batch.rows.add_field("source", Value::String(self.decoder.address(arrival.source)));
+            self.add_content(batch, trap, listener, agent.map(|(_, agent)| agent), !is_wanted);
+            (is_wanted, is_claimed) = (true, !listener.spec.otherwise);
+            pipeline.tend(now, inventory, listener.id);
+        }
+        is_wanted
+    }
+
+    #[inline]
+    fn add_content(
+        &mut self,
+        batch: &mut OpenBatch,
+        trap: &Notification<'_>,
+        listener: &TrapListener,
+        agent: Option<&AgentEntry>,
+        counts_oddities: bool,
+    ) {
+        if let Some(address) = trap.agent_address {
+            batch.rows.add_field("agent_address", Value::Ip(&address.to_string()));
+        }
+        if let Some(uptime) = trap.uptime {
+            batch.rows.add_field("uptime", Value::TimeTicks(uptime));
+        }
+        let charset = agent.and_then(|agent| agent.config.charset);
+        for varbind in trap.varbinds() {
+            // A value whose OID cannot be read is kept, under the OID 0.0.
+            let named = self.objects.by_ber(varbind.oid);
+            let bad_oid = named.is_none().then_some(Oddity::BadOid);
+            let Some(object) = named.or_else(|| self.objects.by_ber(&[])) else { continue };
+            let options =
+                DecodeOptions { rules: &listener.rules, charset, mibs: &self.objects.mibs };
+            let reading = self.decoder.read(varbind.value, &object, options);
+            if let Some(oddity) = bad_oid.or(reading.oddity).filter(|_| counts_oddities) {
+                self.reporter.counters.oddities.add(oddity.name(), 1);
+            }
+            batch.push_varbind(&object, &reading);
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        Status { ledger: vec![self.stage.clone()], ..self.reporter.counters.clone() }
+    }
+}

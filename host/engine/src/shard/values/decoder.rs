@@ -1,0 +1,298 @@
+//! From a value on the wire to the value of a record.
+
+use std::net::SocketAddr;
+
+use encoding_rs::{Encoding, WINDOWS_1252};
+use trapline_config::{ReadAs, ReadRule};
+use trapline_mib::{Mibs, Octets, Syntax};
+use trapline_model::oid::{Subtree, write_dotted};
+use trapline_model::{Oid, Value};
+use trapline_snmp::oids::SYS_OBJECT_ID;
+use trapline_snmp::{Oddity, WireValue, read_bit_string};
+
+use super::address::{write_ip, write_with_port};
+use super::objects::Object;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Reading<'a> {
+    pub value: Value<'a>,
+    pub display: &'a str,
+    /// The bytes that were sent, where the text does not tell them.
+    pub raw: &'a [u8],
+    pub oddity: Option<Oddity>,
+}
+
+/// The narrowest first.
+pub type Rules = [(Subtree, ReadRule)];
+
+/// What bears on how a value is read, beside its OID.
+#[derive(Clone, Copy)]
+pub struct DecodeOptions<'a> {
+    pub rules: &'a Rules,
+    pub charset: Option<&'static Encoding>,
+    pub mibs: &'a Mibs,
+}
+
+/// Holds the text of the value at hand.
+#[derive(Default)]
+pub struct Decoder {
+    text: String,
+    display: String,
+    bits: Vec<u8>,
+}
+
+fn plain(value: Value<'_>) -> Reading<'_> {
+    Reading { value, ..Reading::default() }
+}
+
+/// A number that needs no rule, no display and no remark, as most do.
+#[inline(always)]
+pub fn bare_number(
+    wire: WireValue<'_>,
+    object: &Object,
+    options: DecodeOptions<'_>,
+) -> Option<Value<'static>> {
+    const NARROW: u64 = u32::MAX as u64;
+    match wire {
+        _ if object.displays_numbers || !options.rules.is_empty() => None,
+        WireValue::Integer(number) => Some(Value::Integer(number)),
+        WireValue::Counter32(number @ ..=NARROW) => Some(Value::Counter32(number)),
+        WireValue::Gauge32(number @ ..=NARROW) => Some(Value::Gauge32(number)),
+        WireValue::TimeTicks(number @ ..=NARROW) => Some(Value::TimeTicks(number)),
+        WireValue::Counter64(number) => Some(Value::Counter64(number)),
+        _ => None,
+    }
+}
+
+impl Decoder {
+    #[inline(always)]
+    pub fn read<'a>(
+        &'a mut self,
+        wire: WireValue<'a>,
+        object: &Object,
+        options: DecodeOptions<'a>,
+    ) -> Reading<'a> {
+        bare_number(wire, object, options)
+            .map_or_else(|| self.read_any(wire, object, options), plain)
+    }
+
+    #[inline(never)]
+    fn read_any<'a>(
+        &'a mut self,
+        wire: WireValue<'a>,
+        object: &Object,
+        options: DecodeOptions<'a>,
+    ) -> Reading<'a> {
+        let rule = options
+            .rules
+            .iter()
+            .find(|(subtree, _)| subtree.contains(object.oid.ber()))
+            .map(|(_, rule)| rule);
+        let odd = |oddity, bytes: &'a [u8]| Reading {
+            oddity: Some(oddity),
+            ..plain(if bytes.is_empty() { Value::Null } else { Value::Bytes(bytes) })
+        };
+        let narrow = |value, number: u64| Reading {
+            oddity: (number > u32::MAX.into()).then_some(Oddity::OversizedNumber),
+            ..plain(value)
+        };
+        let text = &mut self.text;
+        text.clear();
+        let mut reading = match wire {
+            WireValue::Integer(number) => plain(Value::Integer(number)),
+            WireValue::Counter32(number) => narrow(Value::Counter32(number), number),
+            WireValue::Gauge32(number) => narrow(Value::Gauge32(number), number),
+            WireValue::TimeTicks(number) => narrow(Value::TimeTicks(number), number),
+            WireValue::Counter64(number) => plain(Value::Counter64(number)),
+            WireValue::Float(number) => plain(Value::Float(number)),
+            WireValue::Octets(bytes)
+                if rule.is_none()
+                    && object.oid.ber() == SYS_OBJECT_ID
+                    && let Some(oid) = spelled_oid(bytes) =>
+            {
+                write_dotted(oid.arcs(), text);
+                let display = options.mibs.name_of(&oid).map_or("", |name| name);
+                Reading { display, oddity: Some(Oddity::OidAsText), ..plain(Value::Oid(text)) }
+            }
+            WireValue::Octets(bytes) => {
+                let octets = match rule.and_then(|rule| rule.read_as) {
+                    Some(ReadAs::Text | ReadAs::Number) => Octets::Text,
+                    Some(ReadAs::Bytes | ReadAs::BigEndian | ReadAs::LittleEndian) => {
+                        Octets::Binary
+                    }
+                    _ => object.syntax().map_or(Octets::Unknown, Syntax::octets),
+                };
+                read_octets(bytes, octets, options.charset, text)
+            }
+            WireValue::Oid(ber) => match Oid::from_ber(ber) {
+                Some(oid) => {
+                    write_dotted(oid.arcs(), text);
+                    Reading {
+                        display: options.mibs.name_of(&oid).map_or("", |name| name),
+                        ..plain(Value::Oid(text))
+                    }
+                }
+                None => odd(Oddity::BadOid, ber),
+            },
+            WireValue::Ip(address) => {
+                write_ip(address, text);
+                plain(Value::Ip(text))
+            }
+            WireValue::Opaque(bytes) => plain(Value::Bytes(bytes)),
+            WireValue::Odd(Oddity::BitString, content) => Reading {
+                oddity: Some(Oddity::BitString),
+                ..plain(Value::Bytes(read_bit_string(content, &mut self.bits)))
+            },
+            WireValue::Odd(oddity, bytes) => odd(oddity, bytes),
+            WireValue::Null
+            | WireValue::NoSuchObject
+            | WireValue::NoSuchInstance
+            | WireValue::EndOfMibView => plain(Value::Null),
+        };
+        if let Some(rule) = rule {
+            reading.value = follow_rule(reading.value, rule);
+        }
+        // The bytes of what could not be read are not a value of the MIB's type.
+        let is_unread = matches!(wire, WireValue::Odd(oddity, _) if oddity != Oddity::BitString);
+        if !is_unread && !matches!(reading.value, Value::Oid(_)) {
+            reading.display = object.display(reading.value, &mut self.display);
+        }
+        reading
+    }
+
+    pub fn address(&mut self, address: SocketAddr) -> &str {
+        self.text.clear();
+        write_with_port(address, &mut self.text);
+        &self.text
+    }
+}
+
+/// Only where neither a MIB nor a rule says which it is do the bytes themselves decide.
+fn read_octets<'a>(
+    bytes: &'a [u8],
+    octets: Octets,
+    charset: Option<&'static Encoding>,
+    scratch: &'a mut String,
+) -> Reading<'a> {
+    let unpadded = &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    let is_text = match octets {
+        Octets::Text => true,
+        Octets::Binary => false,
+        Octets::Unknown => {
+            unpadded.iter().all(|byte| matches!(byte, b' '..=b'~' | 0x80.. | b'\t' | b'\r' | b'\n'))
+                && unpadded.is_empty() == bytes.is_empty()
+                && (charset.is_some() || str::from_utf8(unpadded).is_ok())
+        }
+    };
+    match str::from_utf8(unpadded) {
+        _ if !is_text => plain(Value::Bytes(bytes)),
+        // With a character set, only ASCII is taken as it is: a short text in one may pass for UTF-8.
+        Ok(text) if charset.is_none() || text.is_ascii() => {
+            let doubtful = matches!(octets, Octets::Unknown) && unpadded.len() < bytes.len();
+            Reading { raw: if doubtful { bytes } else { &[] }, ..plain(Value::String(text)) }
+        }
+        _ => {
+            scratch
+                .push_str(&charset.unwrap_or(WINDOWS_1252).decode_without_bom_handling(unpadded).0);
+            Reading {
+                raw: if scratch.as_bytes() == unpadded { &[] } else { bytes },
+                ..plain(Value::String(scratch))
+            }
+        }
+    }
+}
+
+fn follow_rule<'a>(sent: Value<'a>, rule: &ReadRule) -> Value<'a> {
+    let read = match (rule.read_as, sent) {
+        (Some(ReadAs::Number), Value::String(text)) => {
+            let is_text =
+                !text.contains(|c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\n'));
+            first_number(text).filter(|_| is_text).map_or(Value::Null, Value::Float)
+        }
+        (Some(ReadAs::Number), Value::Bytes(_)) => Value::Null,
+        (Some(ReadAs::BigEndian), Value::Bytes(bytes)) => integer_of(bytes.iter()),
+        (Some(ReadAs::LittleEndian), Value::Bytes(bytes)) => integer_of(bytes.iter().rev()),
+        (Some(ReadAs::Unsigned), Value::Integer(number @ -0x8000_0000..0)) => {
+            Value::Integer(number + (1 << 32))
+        }
+        _ => sent,
+    };
+    let is_missing = |value: Value<'_>| {
+        !rule.missing.is_empty() && rule.missing.contains(&value.to_string().trim().into())
+    };
+    if is_missing(sent) || is_missing(read) { Value::Null } else { read }
+}
+
+/// Takes the highest octet first. None at all, or more than 64 bits, are no reading.
+fn integer_of<'a>(mut octets: impl ExactSizeIterator<Item = &'a u8>) -> Value<'static> {
+    let is_empty = octets.len() == 0;
+    let number =
+        octets.try_fold(0u64, |sum, &octet| Some(sum.checked_mul(256)? + u64::from(octet)));
+    let value = |number: u64| number.try_into().map_or(Value::Counter64(number), Value::Integer);
+    number.filter(|_| !is_empty).map_or(Value::Null, value)
+}
+
+/// Some devices send an OID as its dotted text.
+pub fn spelled_oid(bytes: &[u8]) -> Option<Oid> {
+    str::from_utf8(bytes)
+        .ok()?
+        .trim_matches(['\0', ' ', '\r', '\n'])
+        .trim_start_matches('.')
+        .parse()
+        .ok()
+}
+
+/// "1,234" could be either of two numbers, and so is none.
+fn first_number(text: &str) -> Option<f64> {
+    let digit = text.find(|c: char| c.is_ascii_digit())?;
+    let unsigned = text[..digit].strip_suffix('.').unwrap_or(&text[..digit]);
+    let rest = &text[unsigned.strip_suffix('-').unwrap_or(unsigned).len()..];
+    let end =
+        rest.find(|c: char| !c.is_ascii_digit() && !"+-.,eE".contains(c)).unwrap_or(rest.len());
+    let run = rest[..end].trim_end_matches(|c: char| !c.is_ascii_digit());
+    let ambiguous = run.split_once(',').is_some_and(|(whole, fraction)| {
+        fraction.len() == 3 && whole.trim_start_matches('-') != "0"
+    });
+    run.replacen(',', ".", 1).parse().ok().filter(|number: &f64| !ambiguous && number.is_finite())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn octets_that_nothing_describes_are_text_only_when_all_of_them_are() {
+        for (bytes, expected) in [
+            (&b"eth0\0"[..], Value::String("eth0")),
+            (b"", Value::String("")),
+            ("Zürich\r\n".as_bytes(), Value::String("Zürich\r\n")),
+            (b"\0\0", Value::Bytes(b"\0\0")),
+            (b"RCMG\x18\xa0\x16\x7d", Value::Bytes(b"RCMG\x18\xa0\x16\x7d")),
+        ] {
+            assert_eq!(
+                read_octets(bytes, Octets::Unknown, None, &mut String::new()).value,
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn a_number_is_found_in_text_or_is_missing() {
+        let numbers = [
+            ("0.48 A", 0.48),
+            ("14.000000", 14.0),
+            ("T: -3.5C", -3.5),
+            ("0,480 A", 0.48),
+            ("1,5V", 1.5),
+            ("-.5", -0.5),
+            ("1e3 W.", 1e3),
+            ("7.", 7.0),
+        ];
+        for (text, number) in numbers {
+            assert_eq!(first_number(text), Some(number), "{text}");
+        }
+        for text in ["", "N/A", "1,234 W", "1.2.3", "1e999", "-"] {
+            assert_eq!(first_number(text), None, "{text}");
+        }
+    }
+}
