@@ -15,9 +15,11 @@ from . import (
     chart,
     cluster,
     filter_cost,
+    fleet,
     growth,
     idle,
     interval,
+    monitors,
     noisy,
     outage,
     polls,
@@ -41,6 +43,8 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "v3-polls": polls.run_v3,
     "walk": walk.run,
     "scale": scale.run,
+    "fleet": fleet.run,
+    "monitors": monitors.run,
     "stress": stress.run,
     "noisy": noisy.run,
     "growth": growth.run,
@@ -55,6 +59,9 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "cluster": cluster.run,
     "soak": soak.run,
 }
+# These need programs that scripts/setup installs.
+WITH_PEERS = {"traps", "polls", "v3-traps", "v3-polls", "walk"}
+WITH_SERVERS = {"archive", "cluster"}
 
 
 def positive(text: str) -> int:
@@ -72,12 +79,23 @@ def parse_arguments() -> argparse.Namespace:
     names = ", ".join(SCENARIOS)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names} (default: all)")
     parser.add_argument("--binary", type=Path, help="measure this one, and build none")
+    parser.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="BINARY",
+        help="another build, to compare with in fleet, and in place of the peers",
+    )
+    parser.add_argument(
+        "--ignore-label", metavar="KEY", help="a label that fleet leaves out of its comparison"
+    )
     for flag, default, meaning in [
         ("--runs", 3, "runs of each measurement"),
         ("--seconds", 10, "length of a run that is not counted in rounds"),
         ("--trap-rate", 100_000, "traps offered a second"),
         ("--archive-rate", 500_000, "traps sent a second in archive"),
         ("--agents", 100_000, "agents in a large fleet"),
+        ("--switches", 10_000, "switches in fleet"),
+        ("--minutes", 2, "minutes of fleet after its first round"),
         ("--soak-minutes", 20, "length of soak"),
         ("--rounds", 6, "rounds in scale, stress and interval"),
     ]:
@@ -123,9 +141,12 @@ def main() -> int:
     os.environ["PATH"] += ":/usr/sbin"
     report = Report()
     try:
-        subprocess.run([ROOT / "scripts/setup", "--bench"], check=True)
+        names = arguments.scenarios or list(SCENARIOS)
+        if WITH_SERVERS & {*names} or (WITH_PEERS & {*names} and not arguments.baseline):
+            subprocess.run([ROOT / "scripts/setup", "--bench"], check=True)
         settings = Settings(
             binary=(arguments.binary or build()).resolve(),
+            baseline=arguments.baseline and arguments.baseline.resolve(),
             runs=arguments.runs,
             seconds=arguments.seconds,
             trap_rate=arguments.trap_rate,
@@ -134,9 +155,12 @@ def main() -> int:
             rounds=arguments.rounds,
             recording=arguments.recording.resolve(),
             soak_minutes=arguments.soak_minutes,
+            switches=arguments.switches,
+            minutes=arguments.minutes,
+            ignored_label=arguments.ignore_label,
         )
         print(f"{describe_machine()}. Median (least to most) of {settings.runs} runs.")
-        for name in arguments.scenarios or SCENARIOS:
+        for name in names:
             SCENARIOS[name](settings, report)
             # After each, so that a later failure loses nothing.
             chart.save(report.ratios, arguments.results, arguments.chart)

@@ -1,8 +1,9 @@
-"""Records written for each CPU-second, beside a peer."""
+"""Records written for each CPU-second, beside a peer or another build."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -13,6 +14,7 @@ from .report import Report
 from .settings import Settings
 
 WARM_UP_SECONDS = 2
+TARGET_TO_BASELINE = 0.97
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Sample:
 
 
 Contender = Callable[[Settings, Path], Sample]
+Build = Callable[[Path, Settings, Path], Sample]
+"""A contender that first takes the binary to measure."""
 
 
 @dataclass(frozen=True)
@@ -57,22 +61,35 @@ def measure(
 
 
 def compare(
-    settings: Settings, report: Report, work: str, unit: str, ours: Contender, peers: Sequence[Peer]
+    settings: Settings, report: Report, work: str, unit: str, ours: Build, peers: Sequence[Peer]
 ) -> None:
-    """Runs them in turn, so that a slow spell of the machine falls on all."""
+    """Runs them in turn, so that a slow spell of the machine falls on all.
+
+    A baseline takes the place of the peers.
+    """
 
     def run(contender: Contender) -> Sample:
         with scratch() as folder:
             return contender(settings, folder)
 
-    contenders = {"Trapline": ours} | {peer.name: peer.run for peer in peers}
-    turns = [{name: run(one) for name, one in contenders.items()} for _ in range(settings.runs)]
+    if settings.baseline:
+        peers = [Peer("baseline", partial(ours, settings.baseline))]
+    contenders: dict[str, Contender] = {"Trapline": partial(ours, settings.binary)}
+    contenders |= {peer.name: peer.run for peer in peers}
+    # Every other turn is backwards, so that none is always the first.
+    orders = (list(contenders)[:: -1 if turn % 2 else 1] for turn in range(settings.runs))
+    turns = [{name: run(contenders[name]) for name in order} for order in orders]
     for name in contenders:
         samples = [turn[name] for turn in turns]
         report.row(f"{name}, {unit} per CPU-second", (one.per_cpu_second for one in samples))
         report.row(
             f"{name}, {unit} written a second", (one.records / one.seconds for one in samples)
         )
+    if settings.baseline:
+        this, other = (median(turn[name].per_cpu_second for turn in turns) for name in contenders)
+        report.side_by_side("ratio of the medians, per CPU-second", [this / other], decimals=3)
+        report.target(f"{TARGET_TO_BASELINE}x the baseline", this / other >= TARGET_TO_BASELINE)
+        return
     for peer in peers:
         ratios = [
             turn["Trapline"].per_cpu_second / turn[peer.name].per_cpu_second for turn in turns

@@ -25,6 +25,7 @@ alerts = false
 
 @dataclass(frozen=True)
 class Host:
+    binary: Path
     process: Process
     api: str
     traps: str
@@ -34,6 +35,14 @@ class Host:
 
     def apply(self, toml: str) -> None:
         self.call("POST", "/v1/apply", toml.encode())
+
+    def command(self, *arguments: str) -> None:
+        """Runs a command of its own binary against it."""
+        command: list[str | Path] = [self.binary, *arguments, f"--api=http://{self.api}"]
+        folder = self.process.stdout.parent
+        with started("command", command, folder, {"TRAPLINE_TOKEN": self.token}) as process:
+            if process.child.wait(PATIENCE_SECONDS) != 0:
+                raise process.failure("failed")
 
     def status(self) -> Any:
         return self.call("GET", "/v1/status")
@@ -71,7 +80,7 @@ def trapline(
     with started("trapline", command, folder, env) as process:
         api = process.announced(r"API listening on http://(\S+)")
         traps = process.announced(r"traps listening on (\S+)")
-        host = Host(process, api, traps, token, data / "output/records.jsonl", output)
+        host = Host(binary, process, api, traps, token, data / "output/records.jsonl", output)
         if output:
             host.apply(output)
         yield host

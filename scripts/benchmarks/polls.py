@@ -35,8 +35,8 @@ class Load:
             settings.binary, folder, self.agents, every, settings.seconds, flags
         )
 
-    def ours(self, settings: Settings, folder: Path) -> Sample:
-        with self.fleet(settings, folder) as fleet, trapline(settings.binary, folder) as host:
+    def ours(self, binary: Path, settings: Settings, folder: Path) -> Sample:
+        with self.fleet(settings, folder) as fleet, trapline(binary, folder) as host:
             host.apply(fleet.document)
             return measure(host.process, host.records, settings.seconds, count_values)
 
@@ -60,7 +60,7 @@ class Load:
         """With no target, collectd is the only peer."""
         name, version = ("v3-polls", "v3") if self.v3 else ("polls", "v2c")
         report.heading(f"{name}: {self.agents:,} agents, ten OIDs every {self.interval_ms} ms")
-        if self.v3:
+        if self.v3 and not settings.baseline:
             report.note("collectd has no SHA-256, so it alone uses SHA-1")
         rivals = [Peer("collectd (SHA-1)" if self.v3 else "collectd", self.collectd, target)]
         if target is not None:

@@ -103,9 +103,11 @@ def describe(report: Report, runs: Sequence[Witnesses]) -> None:
         report.row(f"{name}: fewest rounds of an agent", (one.least_per_agent for one in accounts))
         report.row(f"{name}: longest gap, s", (one.longest_gap_seconds for one in accounts), 2)
     report.row("agents: requests that the simulator dropped", (one.simulator_drops for one in runs))
-    report.row("host: polls.missed", (one.missed for one in runs))
+    report.row("collector: polls.missed", (one.missed for one in runs))
     for bucket in LAG_BUCKETS:
-        report.row(f"host: polls.lag.{bucket}, %", (one.lag_percent(bucket) for one in runs), 2)
+        report.row(
+            f"collector: polls.lag.{bucket}, %", (one.lag_percent(bucket) for one in runs), 2
+        )
 
 
 def judge_lag(report: Report, runs: Sequence[Witnesses]) -> None:

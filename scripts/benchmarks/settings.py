@@ -15,6 +15,8 @@ PRIVACY_PASSWORD = "simulated-privacy"
 @dataclass(frozen=True)
 class Settings:
     binary: Path
+    """The build under test, which also simulates the load."""
+    baseline: Path | None
     runs: int
     seconds: float
     trap_rate: int
@@ -23,6 +25,12 @@ class Settings:
     rounds: int
     recording: Path
     soak_minutes: int
+    switches: int
+    minutes: int
+    ignored_label: str | None
+
+    def builds(self) -> list[Path]:
+        return [self.binary, self.baseline] if self.baseline else [self.binary]
 
     def companion(self, name: str) -> Path:
         """A program that is built beside the binary."""

@@ -53,6 +53,11 @@ class Fleet:
     def oids(self) -> list[str]:
         return list(tomllib.loads(self.document)["monitors"]["simulated"]["get"])
 
+    def without_monitor(self) -> str:
+        """The credential and the agents."""
+        credential = self.document.partition("[schedules.")[0]
+        return credential + self.document[self.document.index("[agents.") :]
+
     def filtered(self, module: str) -> str:
         """The document, with this filter on its monitor."""
         return self.document.replace("on = [", f'filters = ["{module}"]\non = [', 1)

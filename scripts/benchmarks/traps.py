@@ -54,8 +54,8 @@ class Load:
         ):
             return measure(collector, output, settings.seconds, count_traps)
 
-    def ours(self, settings: Settings, folder: Path) -> Sample:
-        with trapline(settings.binary, folder) as host:
+    def ours(self, binary: Path, settings: Settings, folder: Path) -> Sample:
+        with trapline(binary, folder) as host:
             host.apply((V3_CREDENTIAL if self.v3 else V2C_CREDENTIAL) + MONITOR)
             return self.measure(settings, folder, host.process, host.traps, host.records)
 

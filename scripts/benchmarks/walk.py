@@ -52,8 +52,8 @@ def switches(settings: Settings, folder: Path) -> AbstractContextManager[simulat
     return simulator.agents(settings.binary, folder, count, every, settings.seconds, flags)
 
 
-def ours(settings: Settings, folder: Path) -> Sample:
-    with switches(settings, folder) as fleet, trapline(settings.binary, folder) as host:
+def ours(binary: Path, settings: Settings, folder: Path) -> Sample:
+    with switches(settings, folder) as fleet, trapline(binary, folder) as host:
         before, _, rest = fleet.document.partition("[monitors.simulated]")
         agents = rest[rest.index("[agents.") :].replace(
             "\ncredential = ", f"\nmax-repetitions = {MAX_REPETITIONS}\ncredential = "
