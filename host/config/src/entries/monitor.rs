@@ -1,4 +1,4 @@
-//! What to poll, and which traps to take.
+//! What to poll.
 
 use std::time::Duration;
 
@@ -50,26 +50,7 @@ table! {
     finish: without_repeated_events;
 }
 
-table! {
-    /// Turns traps and informs into records.
-    #[derive(Clone, Debug, PartialEq)]
-    pub struct TrapMonitor {
-        /// The keys `select` and `agents`.
-        pub selection: Selection = inline(),
-        /// A prefix of the trap OID. By default, every trap.
-        pub trap: Option<OidText> = key("trap", Oid(OidRole::Trap)).optional(),
-        /// Take only the traps that no monitor without this key takes.
-        pub otherwise: bool = key("otherwise", BOOLEAN).default(false),
-        /// How to read the varbinds at and below certain OIDs.
-        pub read: Vec<ReadRule> = read_rules(),
-        /// The lowest priority is dropped first.
-        pub priority: u8 = priority(),
-        /// Filters that run side by side on the same input. With none, everything passes.
-        pub filters: Vec<FilterUse> = filters(),
-    }
-}
-
-fn priority() -> impl Member<Value = u8> {
+pub(super) fn priority() -> impl Member<Value = u8> {
     key("priority", Integer(0..=9)).default(5)
 }
 
