@@ -24,6 +24,18 @@ impl Value<'_> {
         Self::Integer(count.try_into().unwrap_or(i64::MAX))
     }
 
+    pub fn as_f64(self) -> Option<f64> {
+        match self {
+            Self::Integer(number) => Some(number as f64),
+            Self::Counter32(number)
+            | Self::Counter64(number)
+            | Self::Gauge32(number)
+            | Self::TimeTicks(number) => Some(number as f64),
+            Self::Float(number) => Some(number),
+            _ => None,
+        }
+    }
+
     /// As in the `type` of a record.
     pub fn type_name(self) -> &'static str {
         match self {

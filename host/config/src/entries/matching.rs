@@ -33,7 +33,9 @@ impl PartialEq for Pattern {
     }
 }
 
-const PATTERN: Plain<Pattern> = Plain {
+impl Eq for Pattern {}
+
+pub(super) const PATTERN: Plain<Pattern> = Plain {
     read: |field| field.parsed(pattern),
     write: |pattern| as_text(pattern.0.as_str()),
     schema: |definitions| extended(TEXT.schema(definitions), json!({"examples": ["(?i)catalyst"]})),

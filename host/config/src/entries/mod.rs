@@ -23,7 +23,7 @@ pub use filter::{FilterUse, OnError, Scope};
 pub use matching::{Match, Pattern};
 pub use monitor::Monitor;
 pub use outputs::*;
-pub use read_rules::{ReadAs, ReadRule};
+pub use read_rules::{Mapped, MetricKind, ReadAs, ReadRule, Real};
 pub use schedule::{Cadence, Schedule};
 pub use selection::Selection;
 pub use tables::{Condition, IndexLabel, IndexType, Join, Tables};

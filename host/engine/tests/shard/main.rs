@@ -9,6 +9,7 @@ mod odd_values;
 mod owning;
 mod polling;
 mod quirks;
+mod read_rules;
 mod reconfiguring;
 mod restarts;
 mod schedules;

@@ -43,6 +43,10 @@ pub mod flag {
     pub const HAS_PREVIOUS_KEY: u8 = 1;
     pub const HAD_PREVIOUS: u8 = 2;
     pub const RESTARTED: u8 = 4;
+    /// Of a sample: its series has ended, and this was its last value.
+    pub const ENDED: u8 = 8;
+    /// It only rises, though its type does not say so.
+    pub const COUNTER: u8 = 16;
 }
 
 /// A row to add, less its fields and varbinds.

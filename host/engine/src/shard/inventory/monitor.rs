@@ -13,7 +13,7 @@ use super::names::{Names, Root, is_nested};
 use super::routine::Routine;
 use super::table::Table;
 use crate::shard::ids::MonitorId;
-use crate::shard::values::Object;
+use crate::shard::values::{Naming, Object};
 
 /// A part of an agent that a monitor chooses, such as one VLAN.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,7 @@ pub struct PollMonitor {
     /// Present if rows are joined to anything, or their indexes are read.
     pub table: Option<Rc<Table>>,
     pub rules: Vec<(Subtree, ReadRule)>,
+    pub naming: Option<Naming>,
     /// One of its filters must know of restarts.
     pub needs_uptime: bool,
     /// It has no limits of its own on a walk, and drops no rows from one, so its columns may go with those of others.
@@ -74,11 +75,18 @@ impl PollMonitor {
             get,
             walk,
             table: table.map(Rc::new),
+            naming: Naming::new(&rules),
             rules,
             needs_uptime,
             identified_by: None,
             identification: None,
         }
+    }
+
+    /// One of its `get`, as its records name it.
+    pub fn variable(&self, position: usize) -> Rc<Object> {
+        let object = &self.get[position];
+        self.naming.as_ref().map_or_else(|| object.clone(), |naming| naming.of(object))
     }
 
     pub fn listens_for(&self, event: &str) -> bool {

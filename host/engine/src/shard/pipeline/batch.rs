@@ -1,7 +1,7 @@
 //! The batch that a monitor's rows are added to, until it is full or old.
 
 use trapline_config::Name;
-use trapline_model::batch::{Kind, Row, Run};
+use trapline_model::batch::{Kind, Row, Run, flag};
 use trapline_model::time::{MILLISECOND, Micros, Now};
 use trapline_model::{AckToken, Batch, Value};
 
@@ -109,7 +109,8 @@ impl OpenBatch {
 
     #[inline]
     pub fn push(&mut self, now: Now, kind: Kind, head: RowHead<'_>, reading: &Reading<'_>) {
-        let RowHead { subject, flags, .. } = head;
+        let (subject, flags) =
+            (head.subject, head.flags | if reading.is_counter { flag::COUNTER } else { 0 });
         let time = head.time + self.opened.get_or_insert(now).offset;
         let object = match head.object {
             Some(object) => object.position_in(&mut self.rows, self.stamp),
@@ -120,6 +121,10 @@ impl OpenBatch {
         self.series.push(head.series);
         if let Some(text) = head.object.and_then(|object| object.index_display.as_deref()) {
             self.rows.add_field("index_display", Value::String(text));
+        }
+        if let Some(unit) = head.object.and_then(Object::unit).filter(|_| kind != Kind::Unreachable)
+        {
+            self.rows.add_field("unit", Value::String(unit));
         }
         if !reading.raw.is_empty() {
             self.rows.add_field("raw", Value::Bytes(reading.raw));

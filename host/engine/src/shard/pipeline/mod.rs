@@ -240,7 +240,7 @@ impl Pipeline {
         let Some(monitor) = inventory.monitors.get(target.monitor) else { return };
         let gone =
             self.targets.entry(target.id).slots(|_, object, is_variable| match is_variable {
-                true => !monitor.get.contains(object),
+                true => !(0..monitor.get.len()).any(|at| monitor.variable(at) == *object),
                 false => monitor.walk.is_empty(),
             });
         self.retire(now, inventory, target, &gone);

@@ -151,7 +151,8 @@ impl Answer<'_, '_> {
                     );
                 }
                 (variable.missing, variables.miss) = (true, miss);
-                let rows = push_notice(self.env, target, Kind::Unreachable, Some(&monitor.get[at]));
+                let variable = monitor.variable(at);
+                let rows = push_notice(self.env, target, Kind::Unreachable, Some(&variable));
                 rows.into_iter()
                     .for_each(|rows| rows.add_field("reason", Value::String(miss.reason())));
                 self.env.pipeline.tend(self.env.now, self.env.inventory, target.monitor);

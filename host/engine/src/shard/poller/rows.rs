@@ -114,6 +114,8 @@ impl RowWriter {
             monitor.table.is_none().then(|| rows.batch.subject_of(Some((target.agent, agent))));
 
         for Found { object, wire, variable } in values {
+            let named = monitor.naming.as_ref().map(|naming| naming.of(object));
+            let object = named.as_ref().unwrap_or(object);
             if let (Some(position), Some(variables)) = (variable, &mut state.variables) {
                 let variable = &mut variables.all[position];
                 (variable.missing, variable.misses) = (false, 0);
@@ -127,13 +129,16 @@ impl RowWriter {
                     None => continue,
                 }
                 if let Cow::Owned(steady_index) = table.identity(index) {
-                    identity = self.objects.by_ber(&[column, &steady_index].concat());
+                    let steady = self.objects.by_ber(&[column, &steady_index].concat());
+                    let named = monitor.naming.as_ref().zip(steady.as_ref());
+                    identity = named.map(|(naming, object)| naming.of(object)).or(steady);
                 }
             }
             let series = match variable {
-                Some(position) if rows.has_filters => {
-                    rows.series.of_variable(&monitor.get[position])
-                }
+                Some(position) if rows.has_filters => match named {
+                    Some(_) => rows.series.of_variable(&monitor.variable(position)),
+                    None => rows.series.of_variable(&monitor.get[position]),
+                },
                 // Without filters, a row has a series only so that it asks for its labels once.
                 None if rows.has_filters || !is_labelled => {
                     let (series, is_new) =
@@ -162,6 +167,8 @@ impl RowWriter {
             let has_fields = reading.oddity.is_some()
                 || !reading.raw.is_empty()
                 || object.index_display.is_some()
+                || object.unit().is_some()
+                || reading.is_counter
                 || partial.is_some();
             if !has_fields && !has_recovered {
                 rows.batch.add_to_run([subject, series], object, reading.value, reading.display);

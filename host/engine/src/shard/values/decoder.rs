@@ -12,15 +12,8 @@ use trapline_snmp::{Oddity, WireValue, read_bit_string};
 
 use super::address::{write_ip, write_with_port};
 use super::objects::Object;
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Reading<'a> {
-    pub value: Value<'a>,
-    pub display: &'a str,
-    /// The bytes that were sent, where the text does not tell them.
-    pub raw: &'a [u8],
-    pub oddity: Option<Oddity>,
-}
+use super::reading::Reading;
+use super::rule::{self, Scratch};
 
 /// The narrowest first.
 pub type Rules = [(Subtree, ReadRule)];
@@ -39,6 +32,7 @@ pub struct Decoder {
     text: String,
     display: String,
     bits: Vec<u8>,
+    scratch: Scratch,
 }
 
 fn plain(value: Value<'_>) -> Reading<'_> {
@@ -149,12 +143,14 @@ impl Decoder {
             | WireValue::NoSuchInstance
             | WireValue::EndOfMibView => plain(Value::Null),
         };
-        if let Some(rule) = rule {
-            reading.value = follow_rule(reading.value, rule);
-        }
         // The bytes of what could not be read are not a value of the MIB's type.
         let is_unread = matches!(wire, WireValue::Odd(oddity, _) if oddity != Oddity::BitString);
-        if !is_unread && !matches!(reading.value, Value::Oid(_)) {
+        let mut has_display = !is_unread;
+        if let Some(rule) = rule {
+            reading = rule::follow(reading, rule, object, &mut self.scratch);
+            has_display &= !rule::changes_meaning(rule);
+        }
+        if has_display && reading.display.is_empty() && !matches!(reading.value, Value::Oid(_)) {
             reading.display = object.display(reading.value, &mut self.display);
         }
         reading
@@ -202,36 +198,6 @@ fn read_octets<'a>(
     }
 }
 
-fn follow_rule<'a>(sent: Value<'a>, rule: &ReadRule) -> Value<'a> {
-    let read = match (rule.read_as, sent) {
-        (Some(ReadAs::Number), Value::String(text)) => {
-            let is_text =
-                !text.contains(|c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\n'));
-            first_number(text).filter(|_| is_text).map_or(Value::Null, Value::Float)
-        }
-        (Some(ReadAs::Number), Value::Bytes(_)) => Value::Null,
-        (Some(ReadAs::BigEndian), Value::Bytes(bytes)) => integer_of(bytes.iter()),
-        (Some(ReadAs::LittleEndian), Value::Bytes(bytes)) => integer_of(bytes.iter().rev()),
-        (Some(ReadAs::Unsigned), Value::Integer(number @ -0x8000_0000..0)) => {
-            Value::Integer(number + (1 << 32))
-        }
-        _ => sent,
-    };
-    let is_missing = |value: Value<'_>| {
-        !rule.missing.is_empty() && rule.missing.contains(&value.to_string().trim().into())
-    };
-    if is_missing(sent) || is_missing(read) { Value::Null } else { read }
-}
-
-/// Takes the highest octet first. None at all, or more than 64 bits, are no reading.
-fn integer_of<'a>(mut octets: impl ExactSizeIterator<Item = &'a u8>) -> Value<'static> {
-    let is_empty = octets.len() == 0;
-    let number =
-        octets.try_fold(0u64, |sum, &octet| Some(sum.checked_mul(256)? + u64::from(octet)));
-    let value = |number: u64| number.try_into().map_or(Value::Counter64(number), Value::Integer);
-    number.filter(|_| !is_empty).map_or(Value::Null, value)
-}
-
 /// Some devices send an OID as its dotted text.
 pub fn spelled_oid(bytes: &[u8]) -> Option<Oid> {
     str::from_utf8(bytes)
@@ -240,20 +206,6 @@ pub fn spelled_oid(bytes: &[u8]) -> Option<Oid> {
         .trim_start_matches('.')
         .parse()
         .ok()
-}
-
-/// "1,234" could be either of two numbers, and so is none.
-fn first_number(text: &str) -> Option<f64> {
-    let digit = text.find(|c: char| c.is_ascii_digit())?;
-    let unsigned = text[..digit].strip_suffix('.').unwrap_or(&text[..digit]);
-    let rest = &text[unsigned.strip_suffix('-').unwrap_or(unsigned).len()..];
-    let end =
-        rest.find(|c: char| !c.is_ascii_digit() && !"+-.,eE".contains(c)).unwrap_or(rest.len());
-    let run = rest[..end].trim_end_matches(|c: char| !c.is_ascii_digit());
-    let ambiguous = run.split_once(',').is_some_and(|(whole, fraction)| {
-        fraction.len() == 3 && whole.trim_start_matches('-') != "0"
-    });
-    run.replacen(',', ".", 1).parse().ok().filter(|number: &f64| !ambiguous && number.is_finite())
 }
 
 #[cfg(test)]
@@ -273,26 +225,6 @@ mod tests {
                 read_octets(bytes, Octets::Unknown, None, &mut String::new()).value,
                 expected
             );
-        }
-    }
-
-    #[test]
-    fn a_number_is_found_in_text_or_is_missing() {
-        let numbers = [
-            ("0.48 A", 0.48),
-            ("14.000000", 14.0),
-            ("T: -3.5C", -3.5),
-            ("0,480 A", 0.48),
-            ("1,5V", 1.5),
-            ("-.5", -0.5),
-            ("1e3 W.", 1e3),
-            ("7.", 7.0),
-        ];
-        for (text, number) in numbers {
-            assert_eq!(first_number(text), Some(number), "{text}");
-        }
-        for text in ["", "N/A", "1,234 W", "1.2.3", "1e999", "-"] {
-            assert_eq!(first_number(text), None, "{text}");
         }
     }
 }

@@ -2,9 +2,14 @@
 
 mod address;
 mod decoder;
+mod naming;
 mod objects;
+mod reading;
+mod rule;
 mod stamp;
 
-pub use self::decoder::{DecodeOptions, Decoder, Reading, Rules, bare_number, spelled_oid};
+pub use self::decoder::{DecodeOptions, Decoder, Rules, bare_number, spelled_oid};
+pub use self::naming::Naming;
 pub use self::objects::{Object, Objects};
+pub use self::reading::Reading;
 pub use self::stamp::Stamp;

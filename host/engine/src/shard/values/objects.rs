@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
+use trapline_config::ReadRule;
 use trapline_mib::{Described, Mibs, Syntax};
 use trapline_model::oid::{arcs_of, write_dotted};
 use trapline_model::{Batch, Oid, Value, same_bytes};
@@ -19,6 +20,25 @@ static SEED: LazyLock<u64> = LazyLock::new(|| fastrand::u64(..));
 /// Past this the table starts again. Objects in use live on where they are used.
 const MAX_OBJECTS: usize = 200_000;
 
+/// What a `read` rule says that its values are.
+pub struct Description {
+    pub rule: ReadRule,
+    /// Another rule of the monitor gives the same name.
+    pub shares_name: bool,
+    hash: u64,
+}
+
+impl Description {
+    pub fn new(rule: ReadRule, shares_name: bool) -> Self {
+        Self { hash: hash_of((format!("{rule:?}"), shares_name)), rule, shares_name }
+    }
+}
+
+fn hash_of(value: impl Hash) -> u64 {
+    foldhash::fast::FixedState::with_seed(*SEED).hash_one(value)
+}
+
+/// Two are equal if their OIDs, their names and their descriptions are.
 pub struct Object {
     pub oid: Oid,
     /// The dotted OID and then the name, so that a batch takes both in one copy.
@@ -31,7 +51,9 @@ pub struct Object {
     syntax: Option<Arc<Syntax>>,
     pub displays_numbers: bool,
     pub is_uptime: bool,
-    /// Of the OID.
+    pub description: Option<Rc<Description>>,
+    /// Its rule has named this one variable, which so belongs to no table's row.
+    pub is_named_alone: bool,
     hash: u64,
     placed: Placed,
     /// For a trap, its OID with the 0 before the last number taken out or put in.
@@ -52,6 +74,9 @@ impl Object {
         let syntax = known.as_ref().and_then(|known| known.syntax.cloned());
         Self {
             oid: oid.clone(),
+            hash: hash_of(&text),
+            description: None,
+            is_named_alone: false,
             text: text.into(),
             starts: [name_start.saturating_sub(index.len()) as u16, name_start as u16],
             base_len: known.as_ref().map(|known| known.base_len as u16),
@@ -60,19 +85,55 @@ impl Object {
             syntax,
             is_uptime: oid.ber() == SYS_UP_TIME,
             other_spelling: None,
-            hash: foldhash::fast::FixedState::with_seed(*SEED).hash_one(oid),
             placed: Placed::default(),
             as_trap: OnceCell::new(),
         }
+    }
+
+    /// Under a rule whose own OID takes `rule_len` bytes.
+    pub(super) fn described(&self, rule_len: usize, description: &Rc<Description>) -> Self {
+        let (ber, given) = (self.oid.ber(), description.rule.name.as_deref());
+        let is_named_alone = given.is_some() && rule_len >= ber.len();
+        let ends_in_0 = || (self.oid.arcs().last() == Some(0)).then(|| ber.len() - 1);
+        let base_len = match given {
+            Some(_) if is_named_alone => self.base_len().or_else(ends_in_0),
+            Some(_) => Some(rule_len),
+            None => self.base_len(),
+        };
+        let mut index = String::new();
+        write_dotted(arcs_of(&ber[base_len.unwrap_or(ber.len())..]), &mut index);
+        let name_start = self.dotted().len();
+        Self {
+            oid: self.oid.clone(),
+            text: [self.dotted(), given.or(self.name()).unwrap_or_default()].concat().into(),
+            starts: [name_start.saturating_sub(index.len()) as u16, name_start as u16],
+            base_len: base_len.map(|length| length as u16),
+            index_display: self.index_display.clone().filter(|_| base_len == self.base_len()),
+            syntax: self.syntax.clone(),
+            displays_numbers: self.displays_numbers,
+            is_uptime: self.is_uptime,
+            description: Some(description.clone()),
+            is_named_alone,
+            hash: hash_of((self.hash, description.hash)),
+            placed: Placed::default(),
+            other_spelling: None,
+            as_trap: OnceCell::new(),
+        }
+    }
+
+    /// As its rule gives it.
+    #[inline]
+    pub fn unit(&self) -> Option<&str> {
+        self.description.as_ref()?.rule.unit.as_deref()
     }
 
     pub fn dotted(&self) -> &str {
         &self.text[..self.starts[1].into()]
     }
 
-    /// None if no MIB knows it.
+    /// None if neither a MIB nor a rule gives one.
     pub fn name(&self) -> Option<&str> {
-        self.base_len.map(|_| &self.text[self.starts[1].into()..])
+        Some(&self.text[self.starts[1].into()..]).filter(|name| !name.is_empty())
     }
 
     /// None if no MIB knows it.
