@@ -174,6 +174,43 @@ fn loose_spellings_mean_the_same() {
 }
 
 #[test]
+fn the_keys_for_labels_are_written_as_they_are_read() {
+    let keys = json!({
+        "walk": ["1.3"],
+        "label-with": [
+            {"oid": "1.3.1", "as": "_a", "by": ["b"], "read": {"map": {"1": "up"}}, "live": true},
+            {"oid": "1.3.2", "as": "c", "index": "1.2"},
+            {"oid": "1.3.3", "as": "d", "first": {}},
+        ],
+        "labels": {"e": ["{_a|c} {{", "{index}"], "f": "text"},
+        "where": {"1.3.4": {"is": ["1"], "matches": ["a"], "via": ["1.3.5"]}},
+        "index-labels": ["a:hex", {"as": "b", "type": "text", "size": 2}],
+        "on": ["start"],
+    });
+    let entry = Entry::from_revealed(Kind::Monitors, "m", keys.to_string().as_bytes());
+    assert_eq!(json!(entry.unwrap()), keys);
+}
+
+#[test]
+fn a_label_that_could_never_be_made_is_refused() {
+    for (keys, expected) in [
+        ("labels.a = '{b'", "labels.a: a label goes in braces"),
+        ("labels.a = 'b}'", "labels.a: a label goes in braces"),
+        ("labels.a = '{_nme}', index-labels = '_name'", "labels: \"a\" needs \"_nme\"; the known"),
+        ("label-with = { oid = '1.3', by = 'b' }", "label-with: `by` names \"b\""),
+        ("label-with = { oid = '1.3', index = 1, first = {} }", "label-with.first: only one of"),
+        ("label-with = { oid = '1.3', index = 'a' }", "label-with.index: must be numbers"),
+        ("index-labels = { as = 'a', size = 2 }", "index-labels.size: is only for"),
+        ("read.a.time-format = '%!'", "read.a.time-format: must be a format"),
+        ("read.a.display-hint = 'x'", "read.a.display-hint: must be a hint"),
+    ] {
+        let monitor = format!("monitors.m = {{ on = 'start', walk = '1.3', {keys} }}");
+        let faults = faults(document(&monitor));
+        assert!(faults.concat().starts_with(&format!("monitors.m.{expected}")), "{faults:?}");
+    }
+}
+
+#[test]
 fn every_fault_comes_at_once_and_shows_no_password() {
     let faults = faults(document(
         r#"
@@ -193,7 +230,7 @@ fn every_fault_comes_at_once_and_shows_no_password() {
         walk = ["1.3", "3.1"]
         match.sys-descr = "("
         label-with = [{ as = "x" }, { oid = "1.3", parts = [0] }]
-        where = { 1.3.6 = "up", ifType = [], ifName = { is = "x", not = "y" } }
+        where = { 1.3.6 = "up", ifType = [], ifName = { via = "1.3" } }
         index-labels = ["a:float"]
         read = { a = "float", b = { missing = [] } }
         max-values = 0
@@ -219,7 +256,7 @@ fn every_fault_comes_at_once_and_shows_no_password() {
         "monitors.m.label-with[1].parts[0]: must be a whole number from 1 to 128",
         "monitors.m.where.1: an OID with dots goes in quotes",
         "monitors.m.where.ifType: must not be empty",
-        "monitors.m.where.ifName.is: unknown key",
+        "monitors.m.where.ifName: needs `is`, `not` or `matches`",
         "monitors.m.index-labels[0]: the type must be",
         "monitors.m.read.a: must be \"text\" or",
         "monitors.m.read.b.missing: must not be empty",

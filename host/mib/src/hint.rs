@@ -4,6 +4,11 @@ use mib_rs::mib::display_hint::{
     DisplayHint, HexCase, OctetFormat, OctetSegment, OctetStringHint, format_octets,
 };
 
+/// For a hint that a user gives, with hex in upper case. False if it cannot be applied.
+pub fn write_by_hint(hint: &str, bytes: &[u8], out: &mut String) -> bool {
+    format_octets(hint, bytes, HexCase::Upper).map(|shown| out.push_str(&shown)).is_some()
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Hint {
     written: Box<str>,

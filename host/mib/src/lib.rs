@@ -25,6 +25,7 @@ mod tree;
 
 pub use browse::TreeNode;
 pub use files::{SYSTEM_DIRS, read_dir};
+pub use hint::write_by_hint;
 pub use mib_file::{MAX_FILE_BYTES, MibFile};
 pub use module::{MissingImport, ModuleReport};
 pub use node::Kind;

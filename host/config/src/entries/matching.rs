@@ -1,5 +1,7 @@
 //! How a monitor chooses its devices by what they say of themselves.
 
+use std::sync::LazyLock;
+
 use serde_json::json;
 
 use super::values::oids;
@@ -26,6 +28,14 @@ table! {
 /// A regular expression, equal to another of the same text.
 #[derive(Clone, Debug)]
 pub struct Pattern(pub regex::Regex);
+
+impl Pattern {
+    /// A placeholder.
+    pub(super) fn empty() -> Self {
+        static EMPTY: LazyLock<Pattern> = LazyLock::new(|| pattern("").expect("it is valid"));
+        EMPTY.clone()
+    }
+}
 
 impl PartialEq for Pattern {
     fn eq(&self, other: &Self) -> bool {

@@ -1,32 +1,42 @@
 //! The entries of a configuration, each with the declaration of its keys.
 
 mod agent;
+mod conditions;
 mod credential;
 mod event;
 mod filter;
+mod index_labels;
+mod joins;
 mod matching;
 mod monitor;
 mod outputs;
+mod read_as;
 mod read_rules;
 mod schedule;
 mod selection;
 mod tables;
+mod templates;
 mod trap_monitor;
 mod user;
 mod values;
 mod window;
 
 pub use agent::Agent;
+pub use conditions::Condition;
 pub use credential::Credential;
 pub use event::START_EVENT;
 pub use filter::{FilterUse, OnError, Scope};
+pub use index_labels::{IndexLabel, IndexType};
+pub use joins::{Join, JoinPath};
 pub use matching::{Match, Pattern};
 pub use monitor::Monitor;
 pub use outputs::*;
-pub use read_rules::{Mapped, MetricKind, ReadAs, ReadRule, Real};
+pub use read_as::ReadAs;
+pub use read_rules::{Extract, Mapped, MetricKind, ReadRule, Real};
 pub use schedule::{Cadence, Schedule};
 pub use selection::Selection;
-pub use tables::{Condition, IndexLabel, IndexType, Join, Tables};
+pub use tables::Tables;
+pub use templates::{Template, TemplateLabel, TemplatePiece};
 pub use trap_monitor::TrapMonitor;
 pub use user::{AuthProtocol, PrivacyProtocol, User, UserSecret};
 pub use window::Window;

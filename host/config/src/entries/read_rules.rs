@@ -4,6 +4,7 @@ use serde_json::json;
 use trapline_model::Name;
 
 use super::matching::{PATTERN, Pattern};
+use super::read_as::{DISPLAY_HINT, READING, ReadAs, TIME_FORMAT};
 use super::values::texts;
 use crate::declare::*;
 use crate::oid::{OidRole, OidText};
@@ -23,10 +24,18 @@ table! {
         pub name: Option<Name> = key("name", VALUE_NAME).optional(),
         /// How to read the value. By default, as it comes.
         pub read_as: Option<ReadAs> = key("as", READING).optional(),
+        /// Writes a string's bytes as this DISPLAY-HINT of RFC 2579 says.
+        pub display_hint: Option<Box<str>> = key("display-hint", DISPLAY_HINT).optional(),
         /// A regular expression. The value is its first group, or null where it is not found.
         pub extract: Option<Pattern> = key("extract", PATTERN).optional(),
         /// In place of that group, a text in which `$1` stands for it, `$2` for the next, and so on.
         pub replace: Option<Box<str>> = key("replace", TEXT).optional(),
+        /// Tried in order, where `extract` gives nothing, or no number that is asked for.
+        pub or_extract: Vec<Extract> = key("or-extract", list(nested(), 0..=64)).default_empty(),
+        /// A text that is a number and nothing else, or a word of `enum`, becomes that number.
+        pub number: bool = key("number", BOOLEAN).default(false),
+        /// Reads a text such as `%Y-%m-%d %H:%M` as seconds since 1970.
+        pub time_format: Option<Box<str>> = key("time-format", TIME_FORMAT).optional(),
         /// Values that become null.
         pub missing: Vec<Box<str>> = key("missing", texts()).default_empty(),
         /// Values or their displays, each with the number or text that it becomes. `*` stands for
@@ -47,7 +56,21 @@ table! {
         /// What a scrape says that it is.
         pub help: Option<Box<str>> = key("help", TEXT).optional(),
     }
-    rules: [Rule::Needs("replace", "extract", "needs `extract`")];
+    rules: [
+        Rule::Needs("replace", "extract", "needs `extract`"),
+        Rule::Needs("or-extract", "extract", "needs `extract`"),
+    ];
+}
+
+table! {
+    /// An item of `or-extract`.
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    pub struct Extract {
+        /// As in the rule itself.
+        pub pattern: Pattern = key("extract", PATTERN).required_or(Pattern::empty),
+        /// As in the rule itself.
+        pub replace: Option<Box<str>> = key("replace", TEXT).optional(),
+    }
 }
 
 impl ReadRule {
@@ -155,7 +178,7 @@ const MAPPED: Plain<Mapped> = Plain {
 };
 
 /// A table with any keys, sorted by key.
-struct Pairs<C>(C);
+pub(super) struct Pairs<C>(pub C);
 
 impl<C: Codec> Codec for Pairs<C> {
     type Value = Vec<(Box<str>, C::Value)>;
@@ -229,31 +252,3 @@ const METRIC_KINDS: Choice<MetricKind> = Choice(&[
     ("state-set", MetricKind::StateSet),
     ("bits", MetricKind::Bits),
 ]);
-
-/// The key `as` of an entry of `read`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ReadAs {
-    Text,
-    Bytes,
-    /// The number in a text such as "0.48 A".
-    Number,
-    /// An Integer32 that has overflowed.
-    Unsigned,
-    /// An unsigned integer in up to eight octets, the highest first.
-    BigEndian,
-    LittleEndian,
-}
-
-const READING: Defined<Choice<ReadAs>> = Defined(
-    "Reading",
-    "A string as `text` or as `bytes`, the first `number` in a text, a negative integer as \
-    `unsigned`, or octets as a `big-endian` or `little-endian` integer.",
-    Choice(&[
-        ("text", ReadAs::Text),
-        ("bytes", ReadAs::Bytes),
-        ("number", ReadAs::Number),
-        ("unsigned", ReadAs::Unsigned),
-        ("big-endian", ReadAs::BigEndian),
-        ("little-endian", ReadAs::LittleEndian),
-    ]),
-);

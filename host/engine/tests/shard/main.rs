@@ -3,6 +3,7 @@
 mod device;
 mod events;
 mod lab;
+mod labels;
 mod latest;
 mod notifications;
 mod odd_values;

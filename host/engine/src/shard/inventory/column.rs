@@ -12,7 +12,7 @@ use trapline_model::oid::{Subtree, arcs_of, parse_arcs, push_arc};
 use crate::shard::values::{Reading, Rules};
 
 /// The longest label or value kept from a device, in bytes.
-const MAX_CELL: usize = 1024;
+pub const MAX_CELL: usize = 1024;
 
 /// A column, and all that bears on its cells. Monitors that agree on it share them.
 #[derive(PartialEq, Eq)]
@@ -21,6 +21,10 @@ pub struct ColumnSpec {
     pub rules: Vec<(Subtree, ReadRule)>,
     /// The numbers of the index that its cells are kept without.
     ignored: Vec<u8>,
+    /// It is no column of a table, and so says nothing of where an index begins.
+    pub is_scalar: bool,
+    /// Its root is asked for with a GET if a walk finds nothing below it.
+    pub may_be_variable: bool,
 }
 
 /// An encoded index as a key. Most fit a number, and are found with no look at other memory.
@@ -96,6 +100,8 @@ impl ColumnSpec {
             rules: rules.iter().filter(applies).cloned().collect(),
             subtree,
             ignored: ignored.into(),
+            is_scalar: false,
+            may_be_variable: false,
         }
     }
 }
@@ -153,11 +159,25 @@ impl Column {
         let [start, middle, end] = self.cells[position].1.map(|at| at as usize);
         Some(Cell { text: &self.text[start..middle], display: &self.text[middle..end] })
     }
+
+    /// Encoded, the shortest and lowest first.
+    pub fn indexes(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.cells.iter().map(|(index, _)| match index {
+            Index::Short(key) => key.to_be_bytes()[key.leading_zeros() as usize / 8 + 1..].into(),
+            Index::Long(ber) => ber.to_vec(),
+        })
+    }
 }
 
 impl<'a> Cell<'a> {
     pub fn label(self) -> &'a str {
         if self.display.is_empty() { self.text } else { self.display }
+    }
+
+    /// Whether its value or its display passes.
+    #[inline]
+    pub fn either(self, test: impl Fn(&str) -> bool) -> bool {
+        test(self.text) || (!self.display.is_empty() && test(self.display))
     }
 
     /// The index that its value is, if that is a number or an IPv4 address.

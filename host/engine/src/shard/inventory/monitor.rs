@@ -60,8 +60,10 @@ impl PollMonitor {
         let (walk, rules) = (names.disjoint_roots(&spec.tables.walk), names.rules(&spec.read));
         let table = Table::new(&spec.tables, &walk, &rules, names);
         let mut lookups = table.iter().flat_map(|table| &table.columns);
-        let overlap =
-            lookups.any(|column| walk.iter().any(|root| is_nested(&root.subtree, &column.subtree)));
+        let goes_first = lookups.any(|column| {
+            column.may_be_variable
+                || walk.iter().any(|root| is_nested(&root.subtree, &column.subtree))
+        });
         let limits = |tables: &Tables| (tables.max_values, tables.max_time);
         Self {
             spec: spec.clone(),
@@ -71,7 +73,7 @@ impl PollMonitor {
             bare: get.iter().map(|object| names.bare(object)).collect(),
             may_share_walks: limits(&spec.tables) == limits(&Tables::default())
                 && spec.tables.ignore_index.is_empty(),
-            may_join_lookups: get.is_empty() && !walk.is_empty() && !overlap,
+            may_join_lookups: get.is_empty() && !walk.is_empty() && !goes_first,
             get,
             walk,
             table: table.map(Rc::new),

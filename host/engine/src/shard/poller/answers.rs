@@ -1,5 +1,7 @@
 //! What the answer to a GET means for its polls.
 
+use std::rc::Rc;
+
 use trapline_model::Value;
 use trapline_model::batch::Kind;
 use trapline_snmp::{Capacity, Get, Miss, Oddity, Pdu, Progress, WireValue};
@@ -10,7 +12,7 @@ use super::rows::{Arrived, Found, RowWriter};
 use super::want::{PollId, Role, Want, wants_of};
 use super::work::{Env, Work};
 use crate::shard::ids::AgentId;
-use crate::shard::inventory::Routine;
+use crate::shard::inventory::{Column, Routine};
 use crate::shard::transport::RequestOptions;
 use crate::shard::values::{DecodeOptions, spelled_oid};
 
@@ -166,11 +168,32 @@ impl Answer<'_, '_> {
                 }
                 self.write(want.poll, [Found { object, wire, variable: None }]);
             }
+            (Role::Lookup(at), _) => self.file_lookup(want, at.into(), outcome.ok()),
             (Role::SysObjectId | Role::SysDescr | Role::Presence(_), Ok(wire)) => {
                 self.file_finding(want, wire)
             }
             _ => {}
         }
+    }
+
+    /// A column of one cell, or of none.
+    fn file_lookup(&mut self, want: &Want, at: usize, wire: Option<WireValue<'_>>) {
+        let Some((poll, _)) = self.polls.get(want.poll) else { return };
+        let Some(agent) = self.env.inventory.agents.get_mut(self.agent) else { return };
+        let Some(table) = &poll.monitor.table else { return };
+        let (spec, mut column) = (&table.columns[at], Column::default());
+        if let Some(wire) = wire {
+            let (charset, mibs) = (agent.config.charset, &self.rows.objects.mibs);
+            let options = DecodeOptions { rules: &spec.rules, charset, mibs };
+            let reading = self.rows.decoder.read(wire, &want.object, options);
+            column.push(spec, want.object.oid.ber(), &reading);
+        }
+        let column = Rc::new(column.compact());
+        if let Some(facts) = agent.facts.of_mut(poll.monitor.context.as_deref()) {
+            facts.tables_mut().set_lacking(&spec.subtree, None);
+            facts.tables_mut().set_column(spec, Some((column.clone(), self.env.now.steady)));
+        }
+        poll.lookups[at] = Some(column);
     }
 
     fn file_finding(&mut self, want: &Want, wire: WireValue<'_>) {

@@ -10,7 +10,7 @@ use trapline_snmp::{Cut, Get, Pdu};
 use super::poll::PollState;
 use super::polls::Polls;
 use super::rows::{Arrived, Found, RowWriter};
-use super::walk::{Held, Member, SharedWalk, WalkPlan, for_each_value};
+use super::walk::{Held, Lookup, Member, SharedWalk, WalkPlan, for_each_value};
 use super::want::{Role, Want};
 use super::work::{Env, Work};
 use crate::shard::failure::Failure;
@@ -181,7 +181,10 @@ impl Walker<'_, '_> {
                     (cells, false) => Rc::new(cells),
                 }
             });
-            let (cells, spec) = (cells.clone(), lookup.spec.clone());
+            let (cells, spec, column) = (cells.clone(), lookup.spec.clone(), lookup.column);
+            // If it may be a variable and is empty, a GET is yet to tell.
+            let is_whole =
+                is_whole && (!spec.may_be_variable || self.shared.walk.has_values(column));
             if let Some(facts) = (is_new && lookup.is_label).then(|| self.facts(options)).flatten()
             {
                 facts.tables_mut().set_column(&spec, is_whole.then(|| (cells.clone(), began)));
@@ -291,9 +294,18 @@ impl Walker<'_, '_> {
             let roots = member.order.roots.iter().zip(&member.columns);
             let empty = roots.filter(|&(_, &column)| may_get && !shared.walk.has_values(column));
             let variables = empty.filter_map(|(&at, _)| monitor.walk[at].variable.clone());
-            let wants = Vec::from_iter(variables.map(|object| Want {
+            let lookups = member.order.lookups.iter().zip(&member.lookups);
+            let lookups = lookups.filter_map(|(&at, &position)| {
+                let Lookup { spec, column, .. } = &shared.lookups[position];
+                let is_wanted = spec.may_be_variable && !shared.walk.has_values(*column);
+                let object =
+                    is_wanted.then(|| self.rows.objects.by_oid(spec.subtree.root().clone()));
+                Some((Role::Lookup(at as u16), object?))
+            });
+            let wanted = variables.map(|object| (Role::Root, object)).chain(lookups);
+            let wants = Vec::from_iter(wanted.map(|(role, object)| Want {
                 poll: id,
-                role: Role::Root,
+                role,
                 missing: true,
                 object,
             }));

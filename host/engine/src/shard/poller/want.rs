@@ -29,6 +29,8 @@ pub enum Role {
     Respelled(u16, Miss),
     /// The root of a walk that found nothing below it.
     Root,
+    /// The same for a position among the columns of the monitor's table.
+    Lookup(u16),
     Uptime,
     SysObjectId,
     SysDescr,

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
 use trapline_config::{ReadAs, ReadRule};
-use trapline_mib::{Mibs, Octets, Syntax};
+use trapline_mib::{Mibs, Octets, Syntax, write_by_hint};
 use trapline_model::oid::{Subtree, write_dotted};
 use trapline_model::{Oid, Value};
 use trapline_snmp::oids::SYS_OBJECT_ID;
@@ -12,8 +12,10 @@ use trapline_snmp::{Oddity, WireValue, read_bit_string};
 
 use super::address::{write_ip, write_with_port};
 use super::objects::Object;
+use super::octets::write_octets;
 use super::reading::Reading;
 use super::rule::{self, Scratch};
+use super::times::{date_and_time, ntp_time};
 
 /// The narrowest first.
 pub type Rules = [(Subtree, ReadRule)];
@@ -108,16 +110,7 @@ impl Decoder {
                 let display = options.mibs.name_of(&oid).map_or("", |name| name);
                 Reading { display, oddity: Some(Oddity::OidAsText), ..plain(Value::Oid(text)) }
             }
-            WireValue::Octets(bytes) => {
-                let octets = match rule.and_then(|rule| rule.read_as) {
-                    Some(ReadAs::Text | ReadAs::Number) => Octets::Text,
-                    Some(ReadAs::Bytes | ReadAs::BigEndian | ReadAs::LittleEndian) => {
-                        Octets::Binary
-                    }
-                    _ => object.syntax().map_or(Octets::Unknown, Syntax::octets),
-                };
-                read_octets(bytes, octets, options.charset, text)
-            }
+            WireValue::Octets(bytes) => read_string(bytes, rule, object, options.charset, text),
             WireValue::Oid(ber) => match Oid::from_ber(ber) {
                 Some(oid) => {
                     write_dotted(oid.arcs(), text);
@@ -161,6 +154,34 @@ impl Decoder {
         write_with_port(address, &mut self.text);
         &self.text
     }
+}
+
+fn read_string<'a>(
+    bytes: &'a [u8],
+    rule: Option<&ReadRule>,
+    object: &Object,
+    charset: Option<&'static Encoding>,
+    text: &'a mut String,
+) -> Reading<'a> {
+    let time = |seconds: Option<i64>| plain(seconds.map_or(Value::Null, Value::Integer));
+    let hint = rule.and_then(|rule| rule.display_hint.as_deref());
+    if hint.is_some_and(|hint| write_by_hint(hint, bytes, text)) {
+        return plain(Value::String(text));
+    }
+    let octets = match rule.and_then(|rule| rule.read_as) {
+        None if rule.is_some_and(|rule| rule.time_format.is_some()) => Octets::Text,
+        None | Some(ReadAs::Unsigned) => object.syntax().map_or(Octets::Unknown, Syntax::octets),
+        Some(ReadAs::Text | ReadAs::Number) => Octets::Text,
+        Some(ReadAs::Bytes | ReadAs::BigEndian | ReadAs::LittleEndian) => Octets::Binary,
+        Some(ReadAs::Plain) => Octets::Unknown,
+        Some(ReadAs::DateAndTime) => return time(date_and_time(bytes)),
+        Some(ReadAs::NtpTime) => return time(ntp_time(bytes)),
+        Some(form) => {
+            let fits = write_octets(bytes, form, text);
+            return plain(if fits { Value::String(text) } else { Value::Null });
+        }
+    };
+    read_octets(bytes, octets, charset, text)
 }
 
 /// Only where neither a MIB nor a rule says which it is do the bytes themselves decide.

@@ -4,12 +4,16 @@ mod address;
 mod decoder;
 mod naming;
 mod objects;
+mod octets;
 mod reading;
 mod rule;
 mod stamp;
+mod times;
 
 pub use self::decoder::{DecodeOptions, Decoder, Rules, bare_number, spelled_oid};
 pub use self::naming::Naming;
 pub use self::objects::{Object, Objects};
+pub use self::octets::write_octets;
 pub use self::reading::Reading;
+pub use self::rule::find;
 pub use self::stamp::Stamp;

@@ -7,6 +7,7 @@ use trapline_model::Value;
 
 use super::objects::Object;
 use super::reading::Reading;
+use super::times::parse_time;
 
 /// Holds the text that a rule gives.
 #[derive(Default)]
@@ -18,7 +19,12 @@ pub struct Scratch {
 
 /// Whether the MIB's words for a value no longer fit the result.
 pub fn changes_meaning(rule: &ReadRule) -> bool {
-    rule.is_scaled() || !rule.map.is_empty() || rule.extract.is_some()
+    rule.is_scaled()
+        || !rule.map.is_empty()
+        || rule.extract.is_some()
+        || rule.display_hint.is_some()
+        || rule.time_format.is_some()
+        || rule.read_as.is_some_and(|form| !form.keeps_display())
 }
 
 pub fn follow<'a>(
@@ -34,7 +40,7 @@ pub fn follow<'a>(
         }
     };
     let mut value = if is_missing(sent.value) { Value::Null } else { sent.value };
-    value = read_as(extract(value, rule, extracted), rule.read_as);
+    value = convert(extract(value, rule, extracted), rule);
     if is_missing(value) {
         value = Value::Null;
     }
@@ -47,11 +53,11 @@ pub fn follow<'a>(
     if rule.is_scaled() {
         value = scale(value, rule);
     }
-    let own_words = Some(sent.display).filter(|_| value == sent.value);
+    let own_words = Some(sent.display).filter(|_| value == sent.value && !changes_meaning(rule));
     Reading {
         value,
         display: word_for(value, rule).or(own_words).unwrap_or_default(),
-        raw: if changes_meaning(rule) { &[] } else { sent.raw },
+        raw: if changes_meaning(rule) && value != sent.value { &[] } else { sent.raw },
         oddity: sent.oddity,
         is_counter: is_counter && rule.is_scaled() && rule.scale.0 > 0.0,
     }
@@ -63,7 +69,8 @@ fn spell<'a>(value: Value<'_>, text: &'a mut String) -> &'a str {
     text.trim()
 }
 
-fn find<'a, T>(pairs: &'a [(Box<str>, T)], key: &str) -> Option<&'a T> {
+/// In pairs that are sorted by key.
+pub fn find<'a, T>(pairs: &'a [(Box<str>, T)], key: &str) -> Option<&'a T> {
     pairs.binary_search_by(|(known, _)| (**known).cmp(key)).ok().map(|at| &pairs[at].1)
 }
 
@@ -80,16 +87,42 @@ fn extract<'a>(value: Value<'a>, rule: &ReadRule, out: &'a mut String) -> Value<
         return value;
     };
     let text = value.to_string();
-    let Some(found) = pattern.0.captures(&text) else { return Value::Null };
-    out.clear();
-    match &rule.replace {
-        Some(template) => found.expand(template, out),
-        None => {
-            let group = found.iter().skip(1).flatten().next().or_else(|| found.get(0));
-            out.push_str(group.map_or("", |group| group.as_str()));
+    let others = rule.or_extract.iter().map(|other| (&other.pattern, &other.replace));
+    let wants_number = rule.number || rule.read_as == Some(ReadAs::Number);
+    for (pattern, replace) in [(pattern, &rule.replace)].into_iter().chain(others) {
+        let Some(found) = pattern.0.captures(&text) else { continue };
+        out.clear();
+        match replace {
+            Some(template) => found.expand(template, out),
+            None => {
+                let group = found.iter().skip(1).flatten().next().or_else(|| found.get(0));
+                out.push_str(group.map_or("", |group| group.as_str()));
+            }
+        }
+        if !wants_number || convert(Value::String(out), rule).as_f64().is_some() {
+            return Value::String(out);
         }
     }
-    Value::String(out)
+    Value::Null
+}
+
+/// By `as`, `time-format` and `number`.
+fn convert<'a>(value: Value<'a>, rule: &ReadRule) -> Value<'a> {
+    match (read_as(value, rule.read_as), &rule.time_format) {
+        (Value::String(text), Some(format)) => {
+            parse_time(text, format).map_or(Value::Null, Value::Integer)
+        }
+        (Value::String(text), None) if rule.number => {
+            let mut words = rule.enumeration.iter();
+            let known = words.find(|(_, word)| word.eq_ignore_ascii_case(text.trim()));
+            let digits = known.map_or(text, |(number, _)| &**number).trim();
+            let float = || digits.parse().ok().filter(|number: &f64| number.is_finite());
+            let number =
+                digits.parse().ok().map(Value::Integer).or_else(|| float().map(Value::Float));
+            number.unwrap_or(Value::String(text))
+        }
+        (value, _) => value,
+    }
 }
 
 fn read_as(value: Value<'_>, read_as: Option<ReadAs>) -> Value<'_> {
