@@ -4,7 +4,7 @@
 pub mod filter {
     wit_bindgen::generate!({
         path: "../wit",
-        world: "filter",
+        world: "computing-filter",
         pub_export_macro: true,
         export_macro_name: "__export_filter",
     });
@@ -17,12 +17,12 @@ pub mod formatter {
         pub_export_macro: true,
         export_macro_name: "__export_formatter",
         with: {
-            "trapline:plugin/types@1.0.0": crate::bindings::filter::trapline::plugin::types,
-            "trapline:plugin/host@1.0.0": crate::bindings::filter::trapline::plugin::host,
+            "trapline:plugin/types@1.1.0": crate::bindings::filter::trapline::plugin::types,
+            "trapline:plugin/host@1.1.0": crate::bindings::filter::trapline::plugin::host,
         },
     });
 }
 
-pub use filter::exports::trapline::plugin::filtering;
+pub use filter::exports::trapline::plugin::{computing, filtering};
 pub use filter::trapline::plugin::{host, types};
 pub use formatter::exports::trapline::plugin::formatting;

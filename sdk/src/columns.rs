@@ -8,6 +8,8 @@ use crate::bindings::types::Values;
 pub const HAS_PREVIOUS_FLAG: u8 = 1;
 pub const HAD_PREVIOUS: u8 = 2;
 pub const RESTARTED: u8 = 4;
+pub const ENDED: u8 = 8;
+pub const COUNTER: u8 = 16;
 
 /// A value as its type code and what that type holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +19,7 @@ pub enum Parts<'a> {
     Bytes(&'a [u8]),
 }
 
+pub const STRING: u8 = 7;
 const BYTES: u8 = 8;
 
 /// Whether the code is that of a number, which is all in its bits.
@@ -149,6 +152,12 @@ impl Values {
         let (code, bits) = heaps.add_value(value);
         self.types.push(code);
         self.bits.push(bits);
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, at: usize, code: u8, bits: u64) {
+        self.types.insert(at, code);
+        self.bits.insert(at, bits);
     }
 
     pub(crate) fn pop(&mut self) {

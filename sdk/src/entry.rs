@@ -2,7 +2,7 @@
 
 use crate::bindings::filtering::{NewFields, NewVarbinds};
 use crate::bindings::types::Values;
-use crate::columns::{Heaps, text_at};
+use crate::columns::{Heaps, STRING, text_at};
 use crate::{NewVarbind, Value};
 
 /// The `entry-flags` of a verdict.
@@ -14,6 +14,7 @@ pub(crate) mod flag {
     pub const NEW_RECORD: u16 = 16;
     pub const NEW_VALUE: u16 = 32;
     pub const NEW_VARBINDS: u16 = 64;
+    pub const NAMED: u16 = 128;
 }
 
 /// The columns of a verdict that only some entries have a part in.
@@ -22,6 +23,8 @@ pub(crate) struct Amendments {
     pub fields: NewFields,
     pub varbinds: NewVarbinds,
     pub heaps: Heaps,
+    /// The spans of the latest name and unit, which the next entry is likely to have too.
+    latest: [u64; 2],
 }
 
 impl Amendments {
@@ -32,6 +35,7 @@ impl Amendments {
             fields: NewFields { entries: Vec::new(), names: Vec::new(), values: Values::new() },
             varbinds: NewVarbinds { entries, oids, values: Values::new(), raws },
             heaps: Heaps::default(),
+            latest: [0; 2],
         }
     }
 }
@@ -52,6 +56,8 @@ impl Amendments {
 /// ```
 pub struct Entry<'a> {
     pub(crate) at: u32,
+    /// Where its part of `values` begins: its value, and then its name and unit.
+    pub(crate) first_value: usize,
     pub(crate) flags: &'a mut u16,
     pub(crate) amendments: &'a mut Amendments,
 }
@@ -85,11 +91,39 @@ impl Entry<'_> {
     /// integer 0 or 1. A trap has no value, and ignores this.
     pub fn value<'v>(&mut self, value: impl Into<Value<'v>>) -> &mut Self {
         let Amendments { values, heaps, .. } = &mut *self.amendments;
-        if *self.flags & flag::NEW_VALUE != 0 {
-            values.pop();
+        let (at, (code, bits)) = (self.first_value, heaps.add_value(without_boolean(value.into())));
+        if *self.flags & flag::NEW_VALUE == 0 {
+            values.insert(at, code, bits);
+        } else {
+            (values.types[at], values.bits[at]) = (code, bits);
         }
-        values.push(heaps, without_boolean(value.into()));
         self.set(flag::NEW_VALUE, true)
+    }
+
+    /// Names what was given to [`value`](Self::value), with 1 to 128 ASCII letters, digits and `_`.
+    /// [`Poll`](crate::Poll) has an example.
+    pub fn name(&mut self, name: &str) -> &mut Self {
+        self.describe_value(0, name)
+    }
+
+    /// Gives the unit of what was given to [`value`](Self::value), in UCUM, such as `By/s` or `%`.
+    /// It has up to 32 printable ASCII characters.
+    pub fn unit(&mut self, unit: &str) -> &mut Self {
+        self.describe_value(1, unit)
+    }
+
+    fn describe_value(&mut self, which: usize, text: &str) -> &mut Self {
+        let Amendments { values, heaps, latest, .. } = &mut *self.amendments;
+        let at = self.first_value + usize::from(*self.flags & flag::NEW_VALUE != 0);
+        if *self.flags & flag::NAMED == 0 {
+            values.insert(at, STRING, 0);
+            values.insert(at + 1, STRING, 0);
+        }
+        if text_at(&heaps.text, latest[which]) != text {
+            latest[which] = heaps.add_text(text);
+        }
+        values.bits[at + which] = latest[which];
+        self.set(flag::NAMED, true)
     }
 
     /// Replaces all varbinds of a trap. The host names them. A boolean becomes the integer 0 or 1.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
+use crate::bindings::computing::{self, Grouping};
 use crate::bindings::filtering::{self, Input, Verdict};
 use crate::bindings::formatting::{self, Formatted, Ids};
 use crate::bindings::types::{Batch, Description};
@@ -85,6 +86,7 @@ impl<F: Filter + Module> filtering::Guest for Exported<F> {
         let traits = traits.chain(F::COMPUTES_VALUES.then_some("computes-values"));
         let traits = traits.chain(F::HOLDS_ONLY_WITH_TIMER.then_some("holds-only-with-timer"));
         let traits = traits.chain(F::SHARES_INSTANCE.then_some("shares-instance"));
+        let traits = traits.chain(F::SEES_TABLE_ROWS.then_some("sees-table-rows"));
         Description {
             name: F::NAME.into(),
             version: F::VERSION.into(),
@@ -120,6 +122,16 @@ impl<F: Filter + Module> filtering::Guest for Exported<F> {
     }
 }
 
+impl<F: Filter + Module> computing::Guest for Exported<F> {
+    fn names_after(names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        with_filter(|filter| filter.names_after(names))
+    }
+
+    fn process_polls(input: Input, grouping: Grouping) -> Verdict {
+        with_filter(|filter| filter.process_polls(&input, &grouping))
+    }
+}
+
 impl<F: Formatter + Module> formatting::Guest for Exported<F> {
     fn describe() -> Description {
         log::report_panics();
@@ -128,7 +140,7 @@ impl<F: Formatter + Module> formatting::Guest for Exported<F> {
             version: F::VERSION.into(),
             about: F::ABOUT.into(),
             params_schema: params::schema::<F::Params>(),
-            traits: Vec::new(),
+            traits: Vec::from_iter(F::METRICS.then(|| "metrics".into())),
         }
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::columns::RESTARTED;
-use crate::{Instant, Output, Record, Snapshot};
+use crate::{Instant, Output, Poll, Record, Snapshot};
 
 /// Decides which rows are news.
 ///
@@ -73,6 +73,8 @@ pub trait Filter: Sized + 'static {
     /// use it. Each use still has its own `Self`, states and timers, but they share statics and the
     /// memory limit, and a panic in one resets them all.
     const SHARES_INSTANCE: bool = false;
+    /// Has the host give it whole polls, and call [`poll`](Self::poll) for each.
+    const SEES_TABLE_ROWS: bool = false;
     /// Whether state carries over to the next version of the module. By default it does not.
     const SNAPSHOT: Snapshot<Self::State> = Snapshot::NONE;
 
@@ -83,6 +85,15 @@ pub trait Filter: Sized + 'static {
 
     /// Takes the parameters, or says what is wrong with them.
     fn new(params: Self::Params) -> Result<Self, String>;
+
+    /// The names of the values that leave the filter, given those that come in; by default it does
+    /// not say. With these the host checks the names that a later stage uses.
+    ///
+    /// An error refuses the configuration, and may begin with a parameter's key and `: `. A value
+    /// that the filter computes and does not [name](crate::Entry::name) is `NAME_MODULE`.
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok(None)
+    }
 
     /// A polled value. By default it passes.
     ///
@@ -106,6 +117,10 @@ pub trait Filter: Sized + 'static {
     /// A copy of the first value after a failed poll, in that poll's series. By default it is
     /// dropped. A failed variable has no such row: it recovers with its next sample.
     fn recovery(&mut self, state: &mut Self::State, row: Row, out: &mut Output) {}
+
+    /// All values of one poll, after each has been through [`sample`](Self::sample). It needs
+    /// [`SEES_TABLE_ROWS`](Self::SEES_TABLE_ROWS). [`Poll`] has an example.
+    fn poll(&mut self, poll: Poll, out: &mut Output) {}
 
     /// The time given to [`Output::set_timer`] has come, or the series is
     /// [ending](Output::is_ending) with its timer set. It comes before any row of the series from

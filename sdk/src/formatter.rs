@@ -52,6 +52,10 @@ pub trait Formatter: Sized + 'static {
     const NAME: &str;
     /// One sentence for people.
     const ABOUT: &str;
+    /// It writes time series. By default its output then takes every value, and not only what the
+    /// filters pass. Each has its final [name](Record::name) and, where that is known, the field
+    /// `unit`. See also [`Record::ended`] and [`Record::is_counter`].
+    const METRICS: bool = false;
 
     /// Declared with [`params!`](crate::params!), or [`NoParams`](crate::NoParams).
     type Params: DeserializeOwned + JsonSchema;

@@ -4,7 +4,7 @@ use crate::bindings::filtering::Verdict;
 use crate::columns::Heaps;
 use crate::entry::{Amendments, flag};
 use crate::timers::Timers;
-use crate::{Entry, Instant};
+use crate::{Entry, Instant, Row};
 
 /// Where a filter says what goes on, for the row and series at hand.
 ///
@@ -65,7 +65,8 @@ impl<'a> Output<'a> {
 
     pub(crate) fn finish(self) -> Verdict {
         let Self { origins, flags: entry_flags, .. } = self;
-        let Amendments { values, fields, varbinds, heaps: Heaps { text, bytes } } = self.amendments;
+        let Amendments { values, fields, varbinds, heaps: Heaps { text, bytes }, .. } =
+            self.amendments;
         let wake_at = self.timers.first().map(|(at, _)| at.0);
         Verdict { origins, entry_flags, values, fields, varbinds, text, bytes, wake_at }
     }
@@ -74,7 +75,9 @@ impl<'a> Output<'a> {
     fn entry(&mut self, origin: u32, flags: u16) -> Entry<'_> {
         let at = self.origins.len() as u32;
         self.origins.push(origin);
-        Entry { at, flags: self.flags.push_mut(flags), amendments: &mut self.amendments }
+        let first_value = self.amendments.values.types.len();
+        let (flags, amendments) = (self.flags.push_mut(flags), &mut self.amendments);
+        Entry { at, first_value, flags, amendments }
     }
 
     /// Passes the row, and raises the filter's event. A timer has no row, so there this is
@@ -82,6 +85,15 @@ impl<'a> Output<'a> {
     #[inline(always)]
     pub fn pass(&mut self) -> Entry<'_> {
         self.entry(self.origin, self.origin_flag | flag::EVENT)
+    }
+
+    /// Passes any row of a [`Poll`](crate::Poll), and raises the filter's event.
+    ///
+    /// A [named](Entry::name) value is a series of its own for each series that it starts from, so
+    /// start from the same column in every poll.
+    #[inline]
+    pub fn pass_row(&mut self, row: Row) -> Entry<'_> {
+        self.entry(row.record.row as u32, flag::EVENT)
     }
 
     /// Adds a new record to the series, made at the present time, and raises the filter's event.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::bindings::types::{Batch, Values};
-use crate::columns::{HAD_PREVIOUS, HAS_PREVIOUS_FLAG, items, text_at};
+use crate::columns::{COUNTER, ENDED, HAD_PREVIOUS, HAS_PREVIOUS_FLAG, items, text_at};
 use crate::{Timestamp, Value, Varbind};
 
 /// What a record tells.
@@ -22,6 +22,8 @@ pub enum Kind {
     Unreachable,
     /// The host has something to report. Filters never get these.
     Alert,
+    /// An alarm is raised or cleared, as the field `state` says. Filters never get these.
+    Alarm,
 }
 
 impl Kind {
@@ -32,11 +34,12 @@ impl Kind {
             Self::Trap => "trap",
             Self::Unreachable => "unreachable",
             Self::Alert => "alert",
+            Self::Alarm => "alarm",
         }
     }
 }
 
-/// A value, trap, failure or alert, with the names and labels that go with it.
+/// A value, trap, failure, alert or alarm, with the names and labels that go with it.
 ///
 /// ```
 /// use trapline_sdk::testing::{Input, with_row};
@@ -93,8 +96,8 @@ impl<'a> Record<'a> {
     /// What the record tells. A recovery is a value.
     #[inline]
     pub fn kind(self) -> Kind {
-        const KINDS: [Kind; 5] =
-            [Kind::Value, Kind::Trap, Kind::Unreachable, Kind::Alert, Kind::Value];
+        const KINDS: [Kind; 6] =
+            [Kind::Value, Kind::Trap, Kind::Unreachable, Kind::Alert, Kind::Value, Kind::Alarm];
         *KINDS.get(usize::from(self.batch.kinds[self.row])).unwrap_or(&Kind::Alert)
     }
 
@@ -164,6 +167,21 @@ impl<'a> Record<'a> {
     pub fn had_previous(self) -> Option<bool> {
         let flags = self.batch.row_flags[self.row];
         (flags & HAS_PREVIOUS_FLAG != 0).then_some(flags & HAD_PREVIOUS != 0)
+    }
+
+    /// Whether the series has ended. The record then repeats its last value. Only a formatter of
+    /// [metrics](crate::Formatter::METRICS) is told.
+    #[inline]
+    pub fn ended(self) -> bool {
+        self.batch.row_flags[self.row] & ENDED != 0
+    }
+
+    /// Whether the value only rises until it is reset. It is of a counter's type, or stands for
+    /// one, as a scaled counter does.
+    #[inline]
+    pub fn is_counter(self) -> bool {
+        self.batch.row_flags[self.row] & COUNTER != 0
+            || matches!(self.value(), Value::Counter32(_) | Value::Counter64(_))
     }
 
     /// Named values that only some records have, such as `reason`, `source` and `uptime`.

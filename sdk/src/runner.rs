@@ -1,9 +1,12 @@
 //! Drives a [`Filter`] over batches, in a module and in the test harness alike.
 
+use std::ops::Range;
+
+use crate::bindings::computing::Grouping;
 use crate::bindings::filtering::{Input, Verdict};
 use crate::dense::Dense;
 use crate::timers::Timers;
-use crate::{Filter, Instant, Output, Record, Row, params};
+use crate::{Filter, Instant, Output, Poll, Record, Row, params};
 
 // One call stays within the host's limits on time and output. Timers that are left over are
 // already due, so the host calls again at once.
@@ -12,7 +15,9 @@ const HEAP_BYTES_PER_WAKE: usize = 1 << 20;
 
 /// A configured filter, whatever its type.
 pub trait Run {
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String>;
     fn process(&mut self, input: &Input) -> Verdict;
+    fn process_polls(&mut self, input: &Input, grouping: &Grouping) -> Verdict;
     fn wake(&mut self, now: Instant, closing: bool) -> Verdict;
     fn retire(&mut self, now: Instant, series: &[u32]) -> Verdict;
     fn snapshot(&self) -> Option<Vec<u8>>;
@@ -58,23 +63,53 @@ fn other_kind<F: Filter>(
     }
 }
 
+#[inline(always)]
+fn each_row<F: Filter>(
+    filter: &mut F,
+    states: &mut Dense<F::State>,
+    input: &Input,
+    rows: Range<usize>,
+    out: &mut Output,
+) {
+    let (batch, clock_offset) = (&input.rows, input.clock_offset);
+    let columns = input.series[rows.clone()].iter().zip(&batch.kinds[rows.clone()]);
+    for (at, (&series, &kind)) in rows.zip(columns) {
+        let row = Row { record: Record { batch, row: at }, clock_offset };
+        if out.timers.deadline(series).is_some_and(|due| due <= row.steady_time()) {
+            fire(filter, states, series, out);
+        }
+        out.turn_to_row(series, at as u32);
+        let state = states.slot(series);
+        if kind == 0 {
+            filter.sample(state, row, out);
+        } else {
+            other_kind(filter, kind, state, row, out);
+        }
+    }
+}
+
 impl<F: Filter> Run for Runner<F> {
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        self.filter.names_after(names)
+    }
+
     fn process(&mut self, input: &Input) -> Verdict {
         let Self { filter, states, timers } = self;
         let mut out = Output::new(timers, Instant(input.now), input.series.len());
-        let (batch, clock_offset) = (&input.rows, input.clock_offset);
-        for (at, (&series, &kind)) in input.series.iter().zip(&batch.kinds).enumerate() {
-            let row = Row { record: Record { batch, row: at }, clock_offset };
-            if out.timers.deadline(series).is_some_and(|due| due <= row.steady_time()) {
-                fire(filter, states, series, &mut out);
-            }
-            out.turn_to_row(series, at as u32);
-            let state = states.slot(series);
-            if kind == 0 {
-                filter.sample(state, row, &mut out);
-            } else {
-                other_kind(filter, kind, state, row, &mut out);
-            }
+        each_row(filter, states, input, 0..input.series.len(), &mut out);
+        out.finish()
+    }
+
+    fn process_polls(&mut self, input: &Input, grouping: &Grouping) -> Verdict {
+        // Also keeps a second copy of the loop out of the other filters.
+        assert!(F::SEES_TABLE_ROWS, "the host groups rows only for a filter that asks");
+        let Self { filter, states, timers } = self;
+        let mut out = Output::new(timers, Instant(input.now), input.series.len());
+        let (mut rows, mut cells) = (0..0, Vec::new());
+        for poll in grouping.polls.chunk_by(|a, b| a == b) {
+            rows = rows.end..rows.end + poll.len();
+            each_row(filter, states, input, rows.clone(), &mut out);
+            filter.poll(Poll::new(input, &grouping.table_rows, rows.clone(), &mut cells), &mut out);
         }
         out.finish()
     }

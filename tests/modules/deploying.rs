@@ -24,8 +24,8 @@ fn a_refusal_names_its_check_and_changes_nothing() {
         (built_in("reachable")[..5000].into(), "component", "not a valid"),
         (b"\0asm\x0d\0\x01\0".into(), "world", "exports nothing"),
         (built_in("json"), "world", "is a formatter, not a filter"),
-        (renamed(built_in("reachable"), "@1.0.0", "@2.0.0"), "wit-version", "@2.0.0"),
-        (renamed(built_in("reachable"), "@1.0.0", "@1.9.0"), "wit-version", "@1.9.0"),
+        (renamed(built_in("reachable"), "@1.1.0", "@2.0.0"), "wit-version", "@2.0.0"),
+        (renamed(built_in("reachable"), "@1.1.0", "@1.9.0"), "wit-version", "@1.9.0"),
         (
             renamed(built_in("reachable"), "trapline:plugin/host", "outsider:plugin/host"),
             "imports",

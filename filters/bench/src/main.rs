@@ -12,7 +12,7 @@ use serde_json::json;
 use trapline_model::batch::Row;
 use trapline_model::time::Now;
 use trapline_model::{Batch, Value};
-use trapline_sandbox::Sandbox;
+use trapline_sandbox::{Grouping, Sandbox};
 
 use crate::native::Native;
 
@@ -56,7 +56,8 @@ fn main() -> Result<()> {
             let expected = if round == 0 { ROWS } else { changing } as usize;
             for series in &series {
                 let began = Instant::now();
-                let verdict = sandboxed.process(Now { steady: 0, offset: 0 }, rows, series)?;
+                let now = Now { steady: 0, offset: 0 };
+                let verdict = sandboxed.process(now, rows, series, Grouping::default())?;
                 spent[0] += began.elapsed();
                 ensure!(verdict.entries().count() == expected, "wrong rows passed in the sandbox");
             }

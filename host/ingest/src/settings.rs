@@ -43,7 +43,7 @@ pub struct Settings {
     #[arg(long, value_name = "GLOB")]
     pub agent: Vec<String>,
     /// Keep only these kinds of record; may be repeated
-    #[arg(long, ignore_case = true, value_parser = ["value", "trap", "unreachable", "alert"])]
+    #[arg(long, ignore_case = true, value_parser = ["value", "trap", "unreachable", "alert", "alarm"])]
     pub kind: Vec<String>,
     /// How the datasets are compressed
     #[arg(long, value_enum, ignore_case = true, default_value_t)]

@@ -2,21 +2,21 @@
 
 use trapline_model::batch::Values;
 
-// One world that has both exports, so that they share their types. Each is looked up by itself.
+// One world that has all exports, so that they share their types. Each is looked up by itself.
 wasmtime::component::bindgen!({
     path: "../../wit",
     inline: "
         package trapline:host;
         world either {
-            include trapline:plugin/filter@1.0.0;
-            include trapline:plugin/formatter@1.0.0;
+            include trapline:plugin/computing-filter@1.1.0;
+            include trapline:plugin/formatter@1.1.0;
         }
     ",
     world: "trapline:host/either",
     ownership: Borrowing { duplicate_if_necessary: true },
 });
 
-pub use exports::trapline::plugin::{filtering, formatting};
+pub use exports::trapline::plugin::{computing, filtering, formatting};
 pub use trapline::plugin::{host, types};
 
 fn values(column: &Values) -> types::ValuesParam<'_> {

@@ -153,6 +153,10 @@ fn write_entry(entry: &Entry<'_>, words: &mut String) {
     {
         let _ = write!(words, ", {name}={value}");
     }
+    let naming = [("name", entry.name), ("unit", entry.unit)];
+    for (key, text) in naming.into_iter().filter_map(|(key, text)| Some((key, text?))) {
+        let _ = write!(words, ", {key}={text}");
+    }
     if entry.raises_event() {
         words.push_str(", and raises the event");
     }

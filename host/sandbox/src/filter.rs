@@ -11,6 +11,21 @@ use crate::verdict::Verdict;
 pub struct FilterInstance {
     place: Place,
     max_output: u64,
+    sees_table_rows: bool,
+}
+
+/// Which rows of a batch belong together. Both lists have one item for each row.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Grouping<'a> {
+    /// Rows of one poll are next to each other.
+    pub polls: &'a [u32],
+    /// Numbered densely from 0 through the batch.
+    pub table_rows: &'a [u32],
+}
+
+impl Grouping<'_> {
+    /// The table row of a scalar, a failure or a recovery.
+    pub const SCALAR: u32 = u32::MAX;
 }
 
 pub(crate) enum Place {
@@ -19,8 +34,8 @@ pub(crate) enum Place {
 }
 
 impl FilterInstance {
-    pub(crate) fn new(place: Place, max_output: u64) -> Self {
-        Self { place, max_output }
+    pub(crate) fn new(place: Place, max_output: u64, sees_table_rows: bool) -> Self {
+        Self { place, max_output, sees_table_rows }
     }
 
     fn call<T>(
@@ -33,9 +48,17 @@ impl FilterInstance {
         }
     }
 
-    /// `series` has a number for each row.
-    pub fn process(&mut self, now: Now, rows: &Batch, series: &[u32]) -> Result<Verdict, Fault> {
-        let answer = self.call(|instance| instance.process(now, rows, series))?;
+    /// `series` has a number for each row. `grouping` is empty unless the module
+    /// [sees table rows](crate::Module::sees_table_rows).
+    pub fn process(
+        &mut self,
+        now: Now,
+        rows: &Batch,
+        series: &[u32],
+        grouping: Grouping<'_>,
+    ) -> Result<Verdict, Fault> {
+        let grouping = Some(grouping).filter(|all| self.sees_table_rows && !all.polls.is_empty());
+        let answer = self.call(|instance| instance.process(now, rows, series, grouping))?;
         Verdict::check(answer, rows.len(), self.max_output)
     }
 

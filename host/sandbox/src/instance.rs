@@ -3,15 +3,17 @@
 use trapline_model::Batch;
 use trapline_model::time::{Micros, Now};
 
-use crate::bindings::{borrow, filtering};
+use crate::bindings::{borrow, computing, filtering};
 use crate::capacity::Permit;
 use crate::error::Fault;
-use crate::guest::Guest;
+use crate::filter::Grouping;
+use crate::guest::{Guest, SLOW_CALL_TIME};
 use crate::log::shorten;
 
 pub(crate) struct Instance {
     pub guest: Guest,
     pub exports: filtering::Guest,
+    pub computing: Option<computing::Guest>,
     /// None for one that lasts only through a check.
     pub _permit: Option<Permit>,
 }
@@ -34,6 +36,7 @@ impl Instance {
         now: Now,
         rows: &Batch,
         series: &[u32],
+        grouping: Option<Grouping<'_>>,
     ) -> Result<filtering::Verdict, Fault> {
         let input = filtering::Input {
             now: now.steady,
@@ -41,7 +44,23 @@ impl Instance {
             series,
             rows: borrow(rows),
         };
-        self.guest.call_on_rows(rows.len(), |store| self.exports.call_process(store, input))
+        self.guest.call_on_rows(rows.len(), |store| match self.computing.as_ref().zip(grouping) {
+            Some((computing, Grouping { polls, table_rows })) => computing.call_process_polls(
+                store,
+                input,
+                computing::Grouping { polls, table_rows },
+            ),
+            None => self.exports.call_process(store, input),
+        })
+    }
+
+    /// It is of no more use after a refusal either.
+    pub fn names_after(&mut self, names: &[String]) -> Result<Option<Vec<String>>, Fault> {
+        let Some(computing) = &self.computing else { return Ok(None) };
+        let names = Vec::from_iter(names.iter().map(String::as_str));
+        self.guest
+            .call_within(SLOW_CALL_TIME, |store| computing.call_names_after(store, &names))?
+            .map_err(|why| Fault::Refused(shorten(why)))
     }
 
     pub fn wake(&mut self, now: Micros, closing: bool) -> Result<filtering::Verdict, Fault> {

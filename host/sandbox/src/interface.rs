@@ -6,7 +6,7 @@ use crate::error::LoadError;
 
 const PACKAGE: &str = "trapline:plugin/";
 /// The major and minor version of `wit/`. A module may be of an earlier minor version.
-const VERSION: (u32, u32) = (1, 0);
+const VERSION: (u32, u32) = (1, 1);
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
 /// Gives the likely cause where the compiler would only name a byte.

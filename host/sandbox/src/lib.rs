@@ -28,7 +28,7 @@ mod wasi;
 pub use comparison::{Comparison, Difference, Differences};
 pub use demand::{CapacityError, Demand};
 pub use error::{Fault, LoadError};
-pub use filter::FilterInstance;
+pub use filter::{FilterInstance, Grouping};
 pub use formatter::{Formatted, FormatterInstance, Framing};
 pub use health::{Health, Report};
 pub use limits::Limits;

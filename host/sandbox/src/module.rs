@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wasmtime::component::InstancePre;
 
-use crate::bindings::{filtering, formatting, types};
+use crate::bindings::{computing, filtering, formatting, types};
 use crate::capacity::{Claim, Permit};
 use crate::comparison::Comparison;
 use crate::error::{Fault, LoadError};
@@ -62,6 +62,8 @@ impl Exports {
 struct Code {
     pre: InstancePre<State>,
     exports: Exports,
+    /// The optional interface of a filter.
+    computing: Option<computing::GuestIndices>,
     /// The linear memories of one instance.
     memories: u64,
     limits: Limits,
@@ -90,6 +92,7 @@ impl Module {
         let limits = limits(exports.world());
         let resources = pre.component().resources_required();
         let code = Code {
+            computing: computing::GuestIndices::new(&pre).ok(),
             pre,
             exports,
             memories: resources.map_or(MAX_MEMORIES, |needed| needed.num_memories).into(),
@@ -130,6 +133,11 @@ impl Module {
 
     pub(crate) fn shares(&self) -> bool {
         self.description.has_trait("shares-instance")
+    }
+
+    /// Whether it wants whole polls, and their [`Grouping`](crate::Grouping).
+    pub fn sees_table_rows(&self) -> bool {
+        self.code.computing.is_some() && self.description.has_trait("sees-table-rows")
     }
 
     pub fn description(&self) -> &Description {
@@ -181,6 +189,21 @@ impl Module {
             .collect()
     }
 
+    /// The names of the values that leave the filter, given those that come in. None if it does
+    /// not say.
+    pub fn names_after(
+        &self,
+        params: &serde_json::Value,
+        names: &[String],
+    ) -> Result<Option<Vec<String>>, ParamError> {
+        if self.code.computing.is_none() {
+            return Ok(None);
+        }
+        self.filter_json(params)
+            .and_then(|json| self.code.configured(&json, None)?.names_after(names))
+            .map_err(|fault| params::place(&fault.to_string(), params))
+    }
+
     /// A new use of the filter. Call it on the thread that will run the use.
     pub fn filter(&self, params: &serde_json::Value) -> Result<FilterInstance, Fault> {
         let (json, code) = (self.filter_json(params)?, &self.code);
@@ -199,7 +222,7 @@ impl Module {
             let start = || code.start_filter(Some(permit(Claim::Shared)?));
             Place::Shared(self.pools.share(&json, start)?)
         };
-        Ok(FilterInstance::new(place, code.limits.output))
+        Ok(FilterInstance::new(place, code.limits.output, self.sees_table_rows()))
     }
 
     /// A module that shares would take anything but an object for a command.
@@ -229,7 +252,9 @@ impl Code {
         let (mut guest, instance) =
             Guest::start(&self.pre, self.limits, self.log.clone(), self.health.clone())?;
         let exports = guest.call(|store| indices.load(store, &instance))?;
-        Ok(Instance { guest, exports, _permit: permit })
+        let computing = self.computing.as_ref();
+        let computing = computing.map(|indices| guest.call(|store| indices.load(store, &instance)));
+        Ok(Instance { guest, exports, computing: computing.transpose()?, _permit: permit })
     }
 
     fn start_formatter(&self) -> Result<(Guest, formatting::Guest), Fault> {

@@ -13,6 +13,13 @@ pub struct ParamError {
     pub message: String,
 }
 
+/// A module's own error may begin with the key that it is about.
+pub(crate) fn place(error: &str, params: &Value) -> ParamError {
+    let about_key = error.split_once(": ").filter(|(key, _)| params.get(key).is_some());
+    let (path, message) = about_key.unwrap_or(("", error));
+    ParamError { path: path.into(), message: message.into() }
+}
+
 pub(crate) fn compile(text: &str) -> Result<(Value, Validator), String> {
     if text.len() > MAX_SCHEMA_BYTES {
         return Err(format!("it is longer than {MAX_SCHEMA_BYTES} bytes"));

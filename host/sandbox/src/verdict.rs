@@ -16,10 +16,13 @@ const NO_RECORD: u16 = 8;
 const ADDED: u16 = 16;
 const OWN_VALUE: u16 = 32;
 const OWN_VARBINDS: u16 = 64;
+const NAMED: u16 = 128;
 
 /// An entry costs a module six bytes and the host a copy of the row, so their number is limited.
 const MAX_ENTRIES_PER_ROW: usize = 16;
 const MAX_FIELDS_PER_ENTRY: usize = 64;
+const MAX_NAME_BYTES: usize = 128;
+const MAX_UNIT_BYTES: usize = 32;
 /// What an entry, a field or a varbind counts for against the output limit, beside its text.
 const ITEM_BYTES: u64 = 48;
 
@@ -72,6 +75,10 @@ pub enum Origin {
 pub struct Entry<'a> {
     pub origin: Origin,
     pub value: Option<Value<'a>>,
+    /// What the filter calls its own value.
+    pub name: Option<&'a str>,
+    /// That of its own value.
+    pub unit: Option<&'a str>,
     flags: u16,
     verdict: &'a Verdict,
     fields: Range<usize>,
@@ -146,6 +153,11 @@ impl Verdict {
             }
             of_rows += usize::from(flags & ADDED == 0);
             own_values += usize::from(flags & OWN_VALUE != 0);
+            if flags & NAMED != 0 {
+                ensure(flags & OWN_VALUE != 0, "a name or a unit with no value")?;
+                self.check_naming(own_values)?;
+                own_values += 2;
+            }
         }
         ensure(of_rows <= rows * MAX_ENTRIES_PER_ROW, "more than 16 records for each row")?;
         ensure(
@@ -180,6 +192,33 @@ impl Verdict {
                 && self.raws.iter().all(|&span| self.heap.bytes(span).is_some()),
             "varbinds that are not valid",
         )
+    }
+
+    fn string_at(&self, position: usize) -> Option<&str> {
+        match self.values.get(position, &self.heap)? {
+            Value::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn check_naming(&self, position: usize) -> Result<(), String> {
+        let (Some(name), Some(unit)) = (self.string_at(position), self.string_at(position + 1))
+        else {
+            return Err("a name or a unit that is missing".into());
+        };
+        let shown = |text: &str| format!("{:?}", &text[..text.floor_char_boundary(70)]);
+        if name.len() > MAX_NAME_BYTES
+            || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte))
+        {
+            return Err(format!(
+                "the name {}, which is too long or not like `my_name`",
+                shown(name)
+            ));
+        }
+        if unit.len() > MAX_UNIT_BYTES || !unit.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+            return Err(format!("the unit {}, which is not short, plain text", shown(unit)));
+        }
+        Ok(())
     }
 
     fn valid_extras(&self, extras: &Extras, booleans: bool) -> bool {
@@ -233,16 +272,25 @@ impl Verdict {
                     extras.entries[start..].iter().take_while(|&&entry| entry == position).count();
                 start..*next
             };
-            let own_value = flags & OWN_VALUE != 0;
-            next_value += usize::from(own_value);
+            let (mut value, mut name, mut unit) = (None, None, None);
+            if flags & OWN_VALUE != 0 {
+                value = Some(self.values.get(next_value, &self.heap).unwrap_or_default());
+                next_value += 1;
+            }
+            if flags & NAMED != 0 {
+                let text = |at| self.string_at(at).filter(|text| !text.is_empty());
+                (name, unit) = (text(next_value), text(next_value + 1));
+                next_value += 2;
+            }
             Entry {
                 origin: if flags & ADDED == 0 {
                     Origin::Row(origin)
                 } else {
                     Origin::Series(origin)
                 },
-                value: own_value
-                    .then(|| self.values.get(next_value - 1, &self.heap).unwrap_or_default()),
+                value,
+                name,
+                unit,
                 flags,
                 verdict: self,
                 fields: advance(&mut next_field, &self.fields),
@@ -360,6 +408,38 @@ mod tests {
         ];
         for (damage, expected) in damages {
             let mut answer = answer();
+            damage(&mut answer);
+            let fault = Verdict::check(answer, 2, 1000).err().unwrap().to_string();
+            assert!(fault.contains(expected), "{fault}");
+        }
+    }
+
+    /// With the name "note" and the unit "up".
+    fn named() -> filtering::Verdict {
+        let (up, note) = (2, 2 << 32 | 4);
+        filtering::Verdict {
+            entry_flags: vec![OWN_VALUE | NAMED],
+            values: types::ValuesResult { types: vec![7, 7, 7], bits: vec![up, note, up] },
+            ..answer()
+        }
+    }
+
+    #[test]
+    fn names_and_units_are_read_and_checked() {
+        let verdict = Verdict::check(named(), 2, 1000).unwrap();
+        let entry = verdict.entries().next().unwrap();
+        assert_eq!((entry.name, entry.unit), (Some("note"), Some("up")));
+
+        type Damage = fn(&mut filtering::Verdict);
+        let damages: [(Damage, &str); 5] = [
+            (|v| v.entry_flags[0] &= !OWN_VALUE, "with no value"),
+            (|v| v.values.bits[1] = 10 << 32 | 2, "the name \"é\""),
+            (|v| v.values.bits[2] = 10 << 32 | 2, "the unit \"é\""),
+            (|v| v.values.types[2] = 1, "is missing"),
+            (|v| v.values.bits.truncate(2), "is missing"),
+        ];
+        for (damage, expected) in damages {
+            let mut answer = named();
             damage(&mut answer);
             let fault = Verdict::check(answer, 2, 1000).err().unwrap().to_string();
             assert!(fault.contains(expected), "{fault}");

@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::Subscription;
 
-const KINDS: [Kind; 4] = [Kind::Value, Kind::Trap, Kind::Unreachable, Kind::Alert];
+const KINDS: [Kind; 5] = [Kind::Value, Kind::Trap, Kind::Unreachable, Kind::Alert, Kind::Alarm];
 
 /// The default wants all.
 #[derive(Default)]

@@ -32,6 +32,17 @@ pub(super) fn refusal(verdict: &Verdict, rows: usize) -> Option<String> {
     })
 }
 
+pub(super) fn naming(flags: u16, name: &str, unit: &str) -> Option<String> {
+    if flags & flag::NEW_VALUE == 0 {
+        Some("a name or a unit with no value".into())
+    } else if name.len() > 128 || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+        Some(format!("the name {name:?}"))
+    } else {
+        let fits = unit.len() <= 32 && unit.chars().all(|c| (' '..='~').contains(&c));
+        (!fits).then(|| format!("the unit {unit:?}"))
+    }
+}
+
 fn is_field_name(name: &str) -> bool {
     (1..=64).contains(&name.len())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))

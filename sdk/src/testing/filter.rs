@@ -70,6 +70,10 @@ pub struct Outcome {
     pub agent: String,
     /// The OID; empty for a failed poll.
     pub oid: String,
+    /// The row's name, or the one that the filter gave its value.
+    pub name: Option<String>,
+    /// The unit that the filter gave its value.
+    pub unit: Option<String>,
     /// The row's value, or what replaced it.
     pub value: OwnedValue,
     /// What the filter said of `had_previous`.
@@ -102,9 +106,22 @@ impl<F: Filter> FilterHarness<F> {
         crate::params::schema::<F::Params>()
     }
 
+    /// The names that the filter says will leave it, or the error that the host would show.
+    pub fn names_after(&self, names: &[&str]) -> Result<Option<Vec<String>>, String> {
+        self.runner.names_after(names.iter().map(|&name| name.into()).collect())
+    }
+
     /// Gives the filter these rows as one batch.
+    ///
+    /// For a filter that [sees table rows](Filter::SEES_TABLE_ROWS), each run of rows of one agent
+    /// is a poll. Its values with the same [index](Input::named) are a table row, and those with
+    /// the index 0, or none, are scalars.
     pub fn feed(&mut self, rows: impl IntoIterator<Item = Input>) -> Vec<Outcome> {
-        self.process(&Vec::from_iter(rows), Runner::process)
+        let inputs = Vec::from_iter(rows);
+        self.process(&inputs, |runner, batch| match F::SEES_TABLE_ROWS {
+            true => runner.process_polls(batch, &input::grouping(&inputs)),
+            false => runner.process(batch),
+        })
     }
 
     pub(super) fn process(
@@ -196,6 +213,7 @@ impl<F: Filter> FilterHarness<F> {
             row: Some(origin),
             agent: input.agent.clone(),
             oid: input.variable.oid.clone(),
+            name: Some(input.variable.name.clone()).filter(|name| !name.is_empty()),
             value: input.variable.value.clone(),
             fields: input.fields.clone(),
             varbinds: input.varbinds.iter().collect(),
@@ -204,9 +222,7 @@ impl<F: Filter> FilterHarness<F> {
     }
 
     fn read(&mut self, verdict: &Verdict, inputs: &[Input]) -> Vec<Outcome> {
-        if let Some(fault) = checks::refusal(verdict, inputs.len()) {
-            panic!("the host would refuse {fault}");
-        }
+        refuse(checks::refusal(verdict, inputs.len()));
         self.wake_at = verdict.wake_at.map(Instant);
         let Verdict { fields, varbinds, text, bytes, .. } = verdict;
         let of_entry = |entry: usize, entries: &[u32]| {
@@ -219,7 +235,10 @@ impl<F: Filter> FilterHarness<F> {
             raw: Some(bytes_at(bytes, varbinds.raws[at])),
         };
 
-        let (mut outcomes, mut next_value) = (Vec::new(), 0);
+        let mut values =
+            (0..verdict.values.types.len()).map(|at| verdict.values.get(at, text, bytes));
+        let mut next = || values.next().unwrap_or_default();
+        let mut outcomes = Vec::new();
         for (entry, &flags) in verdict.entry_flags.iter().enumerate() {
             let has = |flag: u16| flags & flag != 0;
             let mut outcome = self.origin(verdict.origins[entry] as usize, flags, inputs);
@@ -227,8 +246,13 @@ impl<F: Filter> FilterHarness<F> {
             (outcome.record, outcome.event) = (!has(flag::NO_RECORD), has(flag::EVENT));
             outcome.had_previous = has(flag::HAS_PREVIOUS_FLAG).then_some(has(flag::HAD_PREVIOUS));
             if has(flag::NEW_VALUE) {
-                outcome.value = verdict.values.get(next_value, text, bytes).into();
-                next_value += 1;
+                outcome.value = next().into();
+            }
+            if has(flag::NAMED) {
+                let [name, unit] = [next().to_string(), next().to_string()];
+                refuse(checks::naming(flags, &name, &unit));
+                outcome.name = Some(name).filter(|name| !name.is_empty()).or(outcome.name);
+                outcome.unit = Some(unit).filter(|unit| !unit.is_empty());
             }
             if has(flag::NEW_VARBINDS) {
                 outcome.varbinds = of_entry(entry, &varbinds.entries).map(varbind).collect();
@@ -241,6 +265,12 @@ impl<F: Filter> FilterHarness<F> {
             outcomes.push(outcome);
         }
         outcomes
+    }
+}
+
+fn refuse(fault: Option<String>) {
+    if let Some(fault) = fault {
+        panic!("the host would refuse {fault}");
     }
 }
 

@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
 
+use crate::bindings::computing::Grouping;
 use crate::bindings::types::{Batch, Fields, Objects, Subjects, Values, Varbinds};
-use crate::columns::{HAD_PREVIOUS, HAS_PREVIOUS_FLAG, Heaps, RESTARTED};
+use crate::columns::{COUNTER, ENDED, HAD_PREVIOUS, HAS_PREVIOUS_FLAG, Heaps, RESTARTED};
+use crate::poll::SCALAR;
 use crate::{NamedValues, NewVarbind, OwnedValue, Value};
 
 /// Where the wall clock starts: 2026-01-01T00:00:00Z, in microseconds since 1970.
@@ -38,7 +40,7 @@ pub struct Input {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Variable {
     pub oid: String,
-    name: String,
+    pub name: String,
     index: String,
     pub value: OwnedValue,
     display: String,
@@ -76,6 +78,11 @@ impl Input {
     /// An alert with no agent and no fields yet, for a formatter.
     pub fn alert() -> Self {
         Self::new(3).agent("")
+    }
+
+    /// An alarm that is `raised` or `cleared`, for a formatter.
+    pub fn alarm(name: &str, state: &str) -> Self {
+        Self::new(5).field("alarm", name).field("state", state)
     }
 
     /// The first value after a failed poll, in the series of the agent's polls.
@@ -156,11 +163,38 @@ impl Input {
         self
     }
 
+    /// Says that the series has ended, for a formatter of metrics.
+    pub fn ended(mut self) -> Self {
+        self.flags |= ENDED;
+        self
+    }
+
+    /// Says that the value is a counter whatever its type.
+    pub fn counter(mut self) -> Self {
+        self.flags |= COUNTER;
+        self
+    }
+
     /// The agent and the OID of the series.
     pub(super) fn series(&self) -> (String, String) {
         let oid = if self.kind == 4 { "" } else { &self.variable.oid };
         (self.agent.clone(), oid.into())
     }
+}
+
+/// A run of rows of one agent is a poll. Its values with the same index, other than 0, are a table row.
+pub(super) fn grouping(inputs: &[Input]) -> Grouping {
+    let mut grouping = Grouping { polls: Vec::new(), table_rows: Vec::new() };
+    let mut numbers = BTreeMap::new();
+    for (poll, rows) in (0..).zip(inputs.chunk_by(|a, b| a.agent == b.agent)) {
+        for Input { kind, variable: Variable { index, .. }, .. } in rows {
+            let (is_scalar, next) = (*kind != 0 || matches!(&**index, "" | "0"), numbers.len());
+            let number = (!is_scalar).then(|| *numbers.entry((poll, index)).or_insert(next as u32));
+            grouping.polls.push(poll);
+            grouping.table_rows.push(number.unwrap_or(SCALAR));
+        }
+    }
+    grouping
 }
 
 /// Lays rows out as the host does, sharing equal subjects and objects.

@@ -150,7 +150,8 @@ fn record(line: &str, default_time: Micros) -> Result<Batch> {
         "trap" => Kind::Trap,
         "unreachable" => Kind::Unreachable,
         "alert" => Kind::Alert,
-        other => bail!("`kind` must be value, trap, unreachable or alert, not {other:?}"),
+        "alarm" => Kind::Alarm,
+        other => bail!("`kind` must be value, trap, unreachable, alert or alarm, not {other:?}"),
     };
     let time = match keys.take::<String>("time", "a string like \"2026-01-01T10:00:00Z\"")? {
         Some(text) => text

@@ -37,7 +37,7 @@ pub fn filter(
     for record in recording::records(input) {
         let (line, mut rows) = record?;
         let is_for_it = match Kind::from_code(rows.kinds[0]) {
-            Kind::Alert => false,
+            Kind::Alert | Kind::Alarm => false,
             Kind::Trap => !module.description().has_trait("values-only"),
             _ => !module.description().has_trait("traps-only"),
         };

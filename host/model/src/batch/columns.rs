@@ -14,6 +14,7 @@ pub enum Kind {
     Alert = 3,
     /// For filters only: the first value after a failed poll, in the series of that poll.
     Recovery = 4,
+    Alarm = 5,
 }
 
 impl Kind {
@@ -23,6 +24,7 @@ impl Kind {
             2 => Self::Unreachable,
             3 => Self::Alert,
             4 => Self::Recovery,
+            5 => Self::Alarm,
             _ => Self::Value,
         }
     }
@@ -34,6 +36,7 @@ impl Kind {
             Self::Trap => "trap",
             Self::Unreachable => "unreachable",
             Self::Alert => "alert",
+            Self::Alarm => "alarm",
         }
     }
 }

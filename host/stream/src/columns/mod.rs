@@ -63,7 +63,7 @@ impl Columns {
         let kind = |row: usize| Kind::from_code(batch.kinds[row]);
         self.times.extend(rows.iter().map(|&row| batch.times[row]));
         self.kinds.gather(
-            Kind::Recovery as usize + 1,
+            Kind::Alarm as usize + 1,
             |code| Kind::from_code(code as u8).name(),
             rows.iter().map(|&row| kind(row) as usize),
         );

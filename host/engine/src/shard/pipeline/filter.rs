@@ -6,7 +6,7 @@ use std::sync::Arc;
 use trapline_config::FilterUse;
 use trapline_model::ledger::Stage;
 use trapline_model::time::{MILLISECOND, Micros, Now};
-use trapline_sandbox::{Fault, FilterInstance, Module, Verdict};
+use trapline_sandbox::{Fault, FilterInstance, Grouping, Module, Verdict};
 
 use super::call::Call;
 use super::held::HeldInforms;
@@ -65,7 +65,7 @@ impl Runner {
             let mut instance = instance.map_or_else(|| self.module.filter(&usage.params), Ok)?;
             let verdict = match call {
                 Call::Process(rows, series, offset) => {
-                    instance.process(Now { offset, ..now }, rows, series)
+                    instance.process(Now { offset, ..now }, rows, series, Grouping::default())
                 }
                 Call::Retire(series) => instance.retire(now.steady, series),
                 Call::Wake => instance.wake(now.steady, false),
