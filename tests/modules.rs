@@ -1,5 +1,6 @@
 //! Custom modules, from `trapline module new` to a host that runs them.
 
+mod computing;
 mod containment;
 mod deploying;
 mod examples;

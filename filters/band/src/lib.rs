@@ -72,6 +72,10 @@ impl Filter for Band {
         Err(fault.into())
     }
 
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok(Some(names))
+    }
+
     fn sample(&mut self, side: &mut Side, row: Row, out: &mut Output) {
         let Some(number) = row.value().number() else {
             // A record from this filter reads as an alarm, and no reading is none.

@@ -64,6 +64,10 @@ impl Filter for Deadband {
         Err(fault.into())
     }
 
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok(Some(names))
+    }
+
     fn sample(&mut self, passed: &mut LastValue, row: Row, out: &mut Output) {
         let (value, time) = (row.value(), row.steady_time());
         let Params { heartbeat, event_on_first, .. } = self.params;

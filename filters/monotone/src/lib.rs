@@ -67,6 +67,10 @@ impl Filter for Monotone {
         Ok(params)
     }
 
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok(Some(names))
+    }
+
     fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
         let (value, at) = (row.value(), row.steady_time());
         let Some(number) = value.number() else {

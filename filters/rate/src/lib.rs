@@ -1,5 +1,6 @@
 //! Replaces each number by its change per second.
 
+use trapline_common::unknown_name;
 use trapline_sdk::{Accepts, Duration, Filter, Output, Row, Snapshot, Value};
 
 use crate::counter::Readings;
@@ -26,6 +27,8 @@ trapline_sdk::params! {
         max_rate: Option<f64>,
         /// Averages over this long, for agents that serve counters from a cache.
         window: Option<Duration>,
+        /// The names of the values to replace. The others pass as they are.
+        only: Option<Vec<String>>,
     }
 }
 
@@ -49,16 +52,35 @@ impl Filter for Rate {
             _ if params.scale <= 0.0 => "scale: must be greater than zero",
             Self { max_rate: Some(..=0.0), .. } => "max-rate: must be greater than zero",
             Self { window: Some(Duration::ZERO), .. } => "window: must be longer than zero",
+            _ if params.only.as_ref().is_some_and(Vec::is_empty) => "only: must name a value",
             _ => return Ok(params),
         };
         Err(fault.into())
     }
 
+    fn names_after(&self, mut names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        if let Some(unknown) = self.only.iter().flatten().find(|name| !names.contains(name)) {
+            return Err(format!("only: {}", unknown_name(unknown, &names)));
+        }
+        for name in names.iter_mut().filter(|name| self.replaces(|| Some(name))) {
+            name.push_str("_rate");
+        }
+        Ok(Some(names))
+    }
+
     fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
+        if !self.replaces(|| row.name()) {
+            out.pass().quietly();
+            return;
+        }
         forget_if_restarted(series, row);
         match row.value() {
             Value::Null => {}
             Value::Float(n) if !n.is_finite() => {}
+            // Its width is not known, so a drop is no wrap. Nor is it a baseline: it may be false.
+            Value::Float(n) if row.is_counter() && has_dropped(series, n) => {
+                series.baseline.clear();
+            }
             value if value.number().is_none() => _ = out.pass().quietly(),
             _ => {
                 if let Some(rate) = self.rate(series, row) {
@@ -80,7 +102,17 @@ fn forget_if_restarted(series: &mut Series, row: Row) {
     }
 }
 
+fn has_dropped(series: &Series, scaled_counter: f64) -> bool {
+    matches!(series.baseline.value(), Some(Value::Float(old)) if scaled_counter < old)
+}
+
 impl Rate {
+    #[inline]
+    fn replaces<'a>(&self, name: impl FnOnce() -> Option<&'a str>) -> bool {
+        let Some(only) = &self.only else { return true };
+        name().is_some_and(|name| only.iter().any(|listed| listed == name))
+    }
+
     /// Makes the row's number the baseline, and gives the rate up to it if there is one.
     fn rate(&self, series: &mut Series, row: Row) -> Option<f64> {
         let time = row.steady_time() - series.baseline.time();
@@ -109,6 +141,10 @@ impl Rate {
             (Value::Counter32(old), Value::Counter32(new)) => (old, new, true, 0.0),
             (Value::Timeticks(old), Value::Timeticks(new)) => {
                 (old, new, true, TICKS_CACHED_SECONDS)
+            }
+            (Value::Float(old), Value::Float(new)) if row.is_counter() => {
+                let most = self.max_rate.map(|rate| rate / self.scale * time.as_secs_f64());
+                return Some(new - old).filter(|&change| most.is_none_or(|most| change <= most));
             }
             (old, new) if old.type_name() == new.type_name() => {
                 return Some((new.number()? - old.number()?).as_f64());

@@ -382,3 +382,42 @@ fn a_snapshot_with_no_speed_and_no_doubt_is_restored() {
     filter.advance("10s");
     assert_eq!(filter.feed([second])[0].value, Float(100.0));
 }
+
+#[test]
+fn with_only_the_other_values_pass_quietly_as_they_are() {
+    let mut filter = FilterHarness::<Rate>::new(r#"{"only": ["ifInOctets"]}"#).unwrap();
+    let mut poll = |octets| {
+        filter.advance("10s");
+        let passed = filter.feed([
+            Input::value(Counter32(octets)).oid("1.3.1").named("ifInOctets", "3"),
+            Input::value(Gauge32(1000)).oid("1.3.2").named("ifHighSpeed", "3"),
+            Input::value(Null).oid("1.3.3"),
+        ]);
+        Vec::from_iter(passed.into_iter().map(|one| (one.value, one.event)))
+    };
+    let others = [(Gauge32(1000).into(), false), (Null.into(), false)];
+    assert_eq!(poll(100), others);
+    assert_eq!(poll(150), [&[(Float(5.0).into(), true)][..], &others].concat());
+}
+
+#[test]
+fn it_names_its_rates_and_refuses_to_wait_for_a_value_that_never_comes() {
+    let after =
+        |params| FilterHarness::<Rate>::new(params)?.names_after(&["ifInOctets", "ifSpeed"]);
+    assert_eq!(after("{}").unwrap().unwrap(), ["ifInOctets_rate", "ifSpeed_rate"]);
+    assert_eq!(
+        after(r#"{"only": ["ifInOctets"]}"#).unwrap().unwrap(),
+        ["ifInOctets_rate", "ifSpeed"]
+    );
+    assert_eq!(
+        after(r#"{"only": ["ifinoctet"]}"#).unwrap_err(),
+        "only: there is no value `ifinoctet`; did you mean `ifInOctets`?"
+    );
+    assert_eq!(after(r#"{"only": []}"#).unwrap_err(), "only: must name a value");
+}
+
+#[test]
+fn a_scaled_counter_gives_no_rate_for_a_drop_or_for_coming_back() {
+    let rows = [100.0, 110.0, 0.0, 130.0, 150.0, 900.0].map(|n| Input::value(n).counter());
+    assert_eq!(rates(r#"{"max-rate": 50}"#, rows), [Some(1.0), None, None, Some(2.0), None]);
+}

@@ -71,6 +71,10 @@ impl Filter for StateChange {
         Ok(Self { params, varbinds: Vec::new() })
     }
 
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok(Some(names))
+    }
+
     #[inline(always)]
     fn sample(&mut self, last: &mut LastValue, row: Row, out: &mut Output) {
         self.params.judge(last, row, out, |last| last.update(*row));
