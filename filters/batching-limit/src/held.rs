@@ -36,8 +36,7 @@ impl Held {
         self.values.clear();
         let (mut slots, mut room) = (MAX_VARBINDS, MAX_BYTES);
         let mut keep = |varbind: NewVarbind, display: Option<&str>| {
-            let NewVarbind { oid, value, raw, .. } = varbind;
-            let size = oid.len() + heap_size(value) + raw.map_or(0, <[u8]>::len);
+            let (NewVarbind { oid, value, .. }, size) = (varbind, varbind_size(varbind));
             if slots == 0 || size > room {
                 self.truncated = true;
                 return;
@@ -53,6 +52,17 @@ impl Held {
         } else {
             keep(("", row.value()).into(), row.display());
         }
+    }
+
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        const ITEM: usize = 64;
+        let values = self.values.iter().map(|one| ITEM + varbind_size(one));
+        let fields = self.fields.iter().map(|(_, value)| ITEM + heap_size(value));
+        size_of::<Self>()
+            + values.chain(fields).sum::<usize>()
+            + self.totals.len() * ITEM
+            + self.total_bytes
     }
 
     fn find_total(&self, oid: &str) -> Result<usize, usize> {
@@ -108,6 +118,10 @@ impl Held {
             record.field("truncated", true);
         }
     }
+}
+
+fn varbind_size(NewVarbind { oid, value, raw, .. }: NewVarbind) -> usize {
+    oid.len() + heap_size(value) + raw.map_or(0, <[u8]>::len)
 }
 
 fn heap_size(value: Value) -> usize {

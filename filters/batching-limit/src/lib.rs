@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 use trapline_sdk::{Duration, Filter, Instant, Output, Row, Snapshot};
 
 use crate::held::Held;
+use crate::keys::Keys;
 use crate::total::Aggregate;
 
 mod held;
+mod keys;
 #[cfg(test)]
 mod tests;
 mod total;
@@ -23,6 +25,9 @@ trapline_sdk::params! {
         /// What that record makes of the numbers in the rows that it stands for.
         #[serde(default)]
         aggregate: Aggregate,
+        /// Varbinds, by name or OID, or labels. Each set of their values has a limit of its own.
+        #[serde(default)]
+        by: Vec<String>,
     }
 
     #[derive(Clone, Copy, Default, PartialEq)]
@@ -38,7 +43,15 @@ struct Window {
     end: Instant,
     /// Zero before the first row.
     seen: u32,
-    held: Option<Box<Held>>,
+    held: Option<Box<Kept>>,
+}
+
+/// Untagged, so that the snapshot of a use without `by` is that of every version.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Kept {
+    Whole(Held),
+    ByKey(Keys),
 }
 
 impl Filter for BatchingLimit {
@@ -50,33 +63,47 @@ impl Filter for BatchingLimit {
     type Params = Self;
     type State = Window;
 
-    fn new(params: Self) -> Result<Self, String> {
+    fn new(mut params: Self) -> Result<Self, String> {
+        for key in &mut params.by {
+            // Rows have `IF-MIB::ifIndex` and `.1.3.6` without their beginnings.
+            *key = key.rsplit("::").next().unwrap_or_default().trim_start_matches('.').into();
+        }
         let fault = match params.mode {
             _ if params.per == Duration::ZERO => "per: must be longer than zero",
             Mode::Drop if params.max == 0 => "max: must be at least 1, unless mode = \"batch\"",
             Mode::Drop if params.aggregate != Aggregate::Last => {
                 "aggregate: needs mode = \"batch\""
             }
+            _ if params.by.iter().any(String::is_empty) => "by: a name must not be empty",
             _ => return Ok(params),
         };
         Err(fault.into())
     }
 
+    fn names_after(&self, names: Vec<String>) -> Result<Option<Vec<String>>, String> {
+        Ok((self.mode == Mode::Drop).then_some(names))
+    }
+
     fn sample(&mut self, window: &mut Window, row: Row, out: &mut Output) {
         let time = row.steady_time();
-        if window.seen == 0 || time >= window.end {
+        let is_new = window.seen == 0 || time >= window.end;
+        if is_new {
             (window.end, window.seen) = (time + self.per, 0);
         }
         let within_limit = window.seen < self.max;
         window.seen = window.seen.saturating_add(1);
-        if within_limit {
+        if !self.by.is_empty() {
+            self.sample_by_key(window, is_new, row, out);
+        } else if within_limit {
             out.pass();
         } else if self.mode == Mode::Batch {
             let held = window.held.get_or_insert_with(|| {
                 out.set_timer(window.end);
-                Box::default()
+                Box::new(Kept::Whole(Held::default()))
             });
-            held.add(row, self.aggregate);
+            if let Kept::Whole(held) = &mut **held {
+                held.add(row, self.aggregate);
+            }
         }
     }
 
@@ -86,8 +113,34 @@ impl Filter for BatchingLimit {
 
     // The window stays as it is: a row from before its end may still be on its way.
     fn timer(&mut self, window: &mut Window, out: &mut Output) {
-        if let Some(held) = window.held.take() {
-            held.give(self.aggregate, out);
+        match window.held.as_deref_mut() {
+            Some(Kept::Whole(held)) => {
+                held.give(self.aggregate, out);
+                window.held = None;
+            }
+            Some(Kept::ByKey(keys)) => keys.give(self.aggregate, out),
+            None => {}
+        }
+    }
+}
+
+impl BatchingLimit {
+    /// The keys of a series share its window, so that all that it holds is given at once. The host
+    /// counts on that when it lets go of the informs that a record stands for.
+    #[inline(never)]
+    fn sample_by_key(&self, window: &mut Window, is_new: bool, row: Row, out: &mut Output) {
+        if is_new || window.held.is_none() {
+            window.held = Some(Box::new(Kept::ByKey(Keys::default())));
+        }
+        let Some(Kept::ByKey(keys)) = window.held.as_deref_mut() else { return };
+        let key = keys::key_of(row, &self.by);
+        if keys.count(key) <= self.max {
+            out.pass();
+        } else if self.mode == Mode::Batch {
+            if keys.holds_nothing() {
+                out.set_timer(window.end);
+            }
+            keys.hold(key, row, self.aggregate);
         }
     }
 }

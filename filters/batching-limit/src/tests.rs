@@ -1,8 +1,9 @@
 use trapline_sdk::Value::{self, Boolean, Counter32, Counter64, Float, Gauge32, Integer};
-use trapline_sdk::testing::{FilterHarness, Input, START};
+use trapline_sdk::testing::{FilterHarness, Input, Outcome, START};
 
 use crate::BatchingLimit;
 use crate::held::{MAX_BYTES, MAX_VARBINDS};
+use crate::keys::{MAX_HELD_BYTES, MAX_KEYS};
 
 const BATCH: &str = r#"{"max": 1, "per": "1s", "mode": "batch"}"#;
 
@@ -171,4 +172,56 @@ fn an_enumeration_is_not_summed_but_a_number_with_a_display_hint_is() {
     let sums: Vec<_> = trap.varbinds.iter().map(|varbind| varbind.value).collect();
     assert_eq!(sums, [Integer(2), Integer(-645)]);
     assert_eq!(value.value.get(), Integer(1));
+}
+
+const BY_PORT: &str = r#"{"max": 1, "per": "1s", "mode": "batch", "by": ["IF-MIB::ifIndex"]}"#;
+
+fn link_down(port: i64) -> Input {
+    Input::trap("1.9").varbind(&format!("1.1.{port}"), port).named("ifIndex", &port.to_string())
+}
+
+/// The first varbind and the count of each.
+fn folds(outcomes: &[Outcome]) -> Vec<(Value<'_>, Value<'_>)> {
+    let ports = outcomes.iter().map(|one| one.varbinds.iter().next().unwrap().value);
+    ports.zip(outcomes.iter().map(|one| one.fields.get("count").unwrap())).collect()
+}
+
+#[test]
+fn by_key_every_port_is_named_and_those_that_flap_still_fold() {
+    let mut filter = filter(BY_PORT);
+    assert_eq!(filter.feed((1..=144).map(link_down)).len(), 144);
+    assert!(filter.feed([9, 7, 9, 5, 9].map(link_down)).is_empty());
+
+    let mut filter = filter.swap::<BatchingLimit>(BY_PORT).unwrap();
+    assert!(filter.feed([link_down(7)]).is_empty());
+    let expected = [(5, 1), (9, 3), (7, 2)].map(|(port, count)| (Integer(port), Integer(count)));
+    assert_eq!(folds(&filter.advance("1s")), expected);
+    assert_eq!(filter.feed([7, 7].map(link_down)).len(), 1);
+    assert_eq!(folds(&filter.close()), [(Integer(7), Integer(1))]);
+}
+
+#[test]
+fn a_key_is_a_varbind_or_a_label_or_else_the_index() {
+    let mut by_port = filter(BY_PORT);
+    let status = |index| Input::trap("1.9").varbind("1.8", 2).named("ifOperStatus", index);
+    let passed = by_port.feed([link_down(3), status("3"), status("4")]);
+    assert_eq!(Vec::from_iter(passed.iter().map(|one| one.row)), [Some(0), Some(2)]);
+
+    let mut by_both = filter(r#"{"max": 1, "per": "1s", "by": [".1.1", "vrf"]}"#);
+    let rows = [(1, "1a"), (11, "a"), (1, "a"), (1, "a")];
+    assert_eq!(by_both.feed(rows.map(|(n, vrf)| trap(n).label("vrf", vrf))).len(), 3);
+    assert!(by_both.close().is_empty());
+}
+
+#[test]
+fn past_the_bounds_rows_share_one_key_and_are_still_counted() {
+    let mut many = filter(BY_PORT);
+    assert_eq!(many.feed((1..=MAX_KEYS as i64 + 100).map(link_down)).len(), MAX_KEYS + 1);
+    assert_eq!(folds(&many.close()), [(Integer(MAX_KEYS as i64 + 100), Integer(99))]);
+
+    let (mut large, text) = (filter(BY_PORT), "x".repeat(16_000));
+    large.feed((0..1200).map(|n| link_down(n / 2).varbind("1.2", &text)));
+    let given = large.close();
+    assert!(given.len() <= MAX_HELD_BYTES / text.len() + 2, "{}", given.len());
+    assert_eq!(folds(&given).iter().map(|(_, count)| count.as_f64().unwrap()).sum::<f64>(), 600.0);
 }
