@@ -26,6 +26,7 @@ mod lifecycle;
 mod metrics;
 mod mibs;
 mod modules;
+mod otlp;
 mod outages;
 mod outputs;
 mod polling;

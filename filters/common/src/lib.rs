@@ -1,13 +1,19 @@
-//! What the built-in csv, influx and prometheus formatters share.
+//! What the built-in modules share.
 
 use std::borrow::Cow;
 
 use trapline_sdk::{Kind, Number, Record, Value};
 
 mod identifier;
+pub mod otlp;
+pub mod protobuf;
+mod samples;
+mod suggestion;
 mod tags;
 
 pub use identifier::identifier;
+pub use samples::{LabelSyntax, Sample, Samples};
+pub use suggestion::{nearest, unknown_name};
 pub use tags::{TagSets, TagSyntax};
 
 /// Whether its filter failed, so that it holds what was read and not what the filter makes of that.
@@ -24,6 +30,7 @@ pub fn series_name(record: Record<'_>) -> (Cow<'_, str>, bool) {
         (Kind::Unreachable, _) => ("snmp_unreachable".into(), false),
         // A trap is an event, whose own fields say that it is unfiltered.
         (Kind::Trap, _) => return ("snmp_trap".into(), false),
+        (Kind::Alarm, _) => return ("trapline_alarm".into(), false),
         _ => return ("trapline_alert".into(), false),
     };
     // A tag would not do: a query that does not know of it would take both series.

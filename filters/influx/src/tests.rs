@@ -175,3 +175,13 @@ fn an_unfiltered_value_is_in_a_measurement_of_its_own() {
         [("ifInOctets_unfiltered", true), ("ifInOctets", false), ("snmp_trap", true)]
     );
 }
+
+#[test]
+fn an_alarm_has_a_measurement_of_its_own() {
+    let alarm = Input::alarm("port-down", "raised").named("", "3").time(0);
+    assert_eq!(
+        String::from_utf8(harness().body([alarm])).unwrap(),
+        "trapline_alarm,agent=sw1,index=3,monitor=test \
+         id=\"test-0\",alarm_text=\"port-down\",state_text=\"raised\" 0\n"
+    );
+}

@@ -127,6 +127,7 @@ impl Parts {
             Kind::Value => cursor.put(br#"Z","kind":"value""#),
             Kind::Trap => cursor.put(br#"Z","kind":"trap""#),
             Kind::Unreachable => cursor.put(br#"Z","kind":"unreachable""#),
+            Kind::Alarm => cursor.put(br#"Z","kind":"alarm""#),
             _ => cursor.put(br#"Z","kind":"alert""#),
         }
         self.origin(record, cursor);

@@ -177,3 +177,10 @@ fn any_text_comes_back_whole_and_is_safe_on_a_terminal() {
         }
     }
 }
+
+#[test]
+fn an_alarm_has_an_index_and_no_oid_or_value() {
+    let alarm = Input::alarm("port-down", "raised").named("", "3");
+    let expected = r#""kind":"alarm","monitor":"m","agent":"sw1","index":"3","alarm":"port-down","state":"raised","id""#;
+    assert!(line("m", "", alarm).contains(expected));
+}

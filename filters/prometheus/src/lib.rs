@@ -2,10 +2,9 @@
 //!
 //! Each record is one `timeseries` field, so any run of records is a whole `WriteRequest`.
 
-use trapline_common::{TagSets, TagSyntax, series_name, text_of};
-use trapline_sdk::{FormatError, Formatter, Framing, Id, Kind, Record, Value};
+use trapline_common::{LabelSyntax, Samples, protobuf};
+use trapline_sdk::{FormatError, Formatter, Framing, Id, Record};
 
-mod protobuf;
 #[cfg(test)]
 mod tests;
 
@@ -21,30 +20,40 @@ trapline_sdk::params! {
     }
 }
 
+// The fields of `WriteRequest`, `TimeSeries`, `Label` and `Sample`.
+const REQUEST_SERIES: u8 = 1;
+const SERIES_LABEL: u8 = 1;
+const SERIES_SAMPLE: u8 = 2;
+const LABEL_NAME: u8 = 1;
+const LABEL_VALUE: u8 = 2;
+const SAMPLE_VALUE: u8 = 1;
+const SAMPLE_TIME: u8 = 2;
+
 struct Labels;
 
-impl TagSyntax<6> for Labels {
-    const VARYING: [&str; 6] = ["__name__", "index", "name", "oid", "reason", "value"];
+impl LabelSyntax for Labels {
+    const NAME_IS_LABEL: bool = true;
 
     fn write(key: &str, value: &str, out: &mut Vec<u8>) {
-        protobuf::label(key, value, out);
+        protobuf::open(SERIES_LABEL, protobuf::size(key.len()) + protobuf::size(value.len()), out);
+        protobuf::bytes(LABEL_NAME, key.as_bytes(), out);
+        protobuf::bytes(LABEL_VALUE, value.as_bytes(), out);
     }
 }
 
 struct Prometheus {
-    text_as_info: bool,
-    labels: TagSets<Labels, 6>,
-    /// Where the record at hand is put together, since its length comes first.
-    series: Vec<u8>,
+    samples: Samples<Labels>,
+    snappy: snap::raw::Encoder,
 }
 
 impl Formatter for Prometheus {
     const NAME: &str = "prometheus";
     const ABOUT: &str = "Writes values as Prometheus remote write 1.0.";
+    const METRICS: bool = true;
     type Params = Params;
 
     fn new(Params { text_as_info }: Params) -> Result<Self, String> {
-        Ok(Self { text_as_info, labels: TagSets::default(), series: Vec::new() })
+        Ok(Self { samples: Samples::new(text_as_info), snappy: snap::raw::Encoder::new() })
     }
 
     fn framing(&self) -> Framing {
@@ -54,42 +63,25 @@ impl Formatter for Prometheus {
     }
 
     fn start_batch(&mut self) {
-        self.labels.clear();
+        self.samples.start_batch();
     }
 
+    #[inline(always)]
     fn format(&mut self, record: Record, _: Id, out: &mut Vec<u8>) -> Result<(), FormatError> {
-        let (mut metric, is_named) = series_name(record);
-        let (mut reason, mut text) = (None, None);
-        let bits = match (record.kind(), record.value()) {
-            (Kind::Value, Value::Null) => STALE,
-            // A device's own NaN might have the bits of the marker.
-            (Kind::Value, Value::Float(n)) if n.is_nan() => f64::NAN.to_bits(),
-            (Kind::Value, value) => match value.as_f64() {
-                Some(number) => number.to_bits(),
-                None if self.text_as_info => {
-                    metric += "_info";
-                    text = Some(record.display().map_or_else(|| text_of(value), Into::into));
-                    1f64.to_bits()
-                }
-                None => return Ok(()),
-            },
-            (Kind::Unreachable, _) => {
-                reason = record.field("reason").and_then(Value::as_str);
-                1f64.to_bits()
-            }
-            _ => return Ok(()),
-        };
-        let [name, oid] = if is_named { [None; 2] } else { [record.name(), record.oid()] };
-        let varying = [Some(&*metric), record.index(), name, oid, reason, text.as_deref()];
-        self.series.clear();
-        self.labels.write(record, varying, &mut self.series);
-        protobuf::sample(bits, record.time().div_euclid(1000), &mut self.series);
-        protobuf::time_series(&self.series, out);
+        let Some(sample) = self.samples.of(record) else { return Ok(()) };
+        let bits = sample.value.map_or(STALE, |number| number.as_f64().to_bits());
+        let time = record.time().div_euclid(1000).cast_unsigned();
+        let size = protobuf::FIXED64_SIZE + protobuf::number_size(time);
+        protobuf::open(REQUEST_SERIES, sample.labels_size() + protobuf::size(size), out);
+        sample.write_labels(out);
+        protobuf::open(SERIES_SAMPLE, size, out);
+        protobuf::fixed64(SAMPLE_VALUE, bits, out);
+        protobuf::number(SAMPLE_TIME, time, out);
         Ok(())
     }
 
     fn encode(&mut self, body: Vec<u8>) -> Vec<u8> {
-        snap::raw::Encoder::new().compress_vec(&body).expect("a body is far below 4 GiB")
+        self.snappy.compress_vec(&body).expect("a body is far below 4 GiB")
     }
 }
 

@@ -49,8 +49,13 @@ fn harness(params: &str) -> FormatterHarness<Prometheus> {
     FormatterHarness::new(params).unwrap()
 }
 
+/// Less the `instance` and `job` that each has.
 fn labels(params: &str, rows: impl IntoIterator<Item = Input>) -> Vec<String> {
-    decode(&harness(params).body(rows)).into_iter().map(|sample| sample.labels).collect()
+    let shorten = |Sample { labels, .. }| {
+        assert!(labels.contains(" instance=sw1 job=snmp "), "{labels}");
+        labels.replace(" instance=sw1 job=snmp", "")
+    };
+    decode(&harness(params).body(rows)).into_iter().map(shorten).collect()
 }
 
 fn octets() -> Input {
@@ -74,19 +79,58 @@ fn a_value_is_a_sample_in_milliseconds_with_sorted_labels() {
     assert_eq!(
         samples[0].labels,
         format!(
-            "Zone=a\nb __name__=ifInOctets agent=sw1 ifName={long} index=3 monitor=test site=x"
+            "Zone=a\nb __name__=ifInOctets agent=sw1 ifName={long} index=3 instance=sw1 job=snmp \
+             monitor=test site=x"
         )
     );
     assert_eq!((samples[0].value, samples[0].time, samples[1].time), (7.0, 1_798_192_800_123, -1));
 }
 
 #[test]
-fn a_counter_and_its_rate_are_different_series() {
-    let mut harness = harness("{}");
-    let [plain, rate] =
-        ["", "rate"].map(|filter| decode(&harness.origin("m", filter).body([octets()])));
-    assert_eq!(plain[0].labels, "__name__=ifInOctets agent=sw1 index=3 monitor=m");
-    assert_eq!(rate[0].labels, "__name__=ifInOctets agent=sw1 filter=rate index=3 monitor=m");
+fn a_rate_never_has_the_name_of_the_devices_own_value() {
+    let rate = |name| Input::value(0.5).oid("1.3.6.1.2.1.2.2.1.10.3").named(name, "3");
+    let rows = [rate("ifInOctets"), octets(), rate("ifInOctets"), rate("x_rate"), rate("")];
+    let samples = decode(&harness("{}").origin("m", "rate").body(rows));
+    assert_eq!(
+        Vec::from_iter(
+            samples.iter().map(|sample| sample.labels.split([' ', '=']).nth(1).unwrap())
+        ),
+        ["ifInOctets_rate", "ifInOctets", "ifInOctets_rate", "x_rate", "snmp_value_rate"]
+    );
+    assert!(samples[0].labels.contains(" filter=rate "));
+    assert!(labels("{}", [rate("snmp_value_rate")])[0].ends_with(" oid=1.3.6.1.2.1.2.2.1.10.3"));
+}
+
+#[test]
+fn the_users_own_instance_and_job_win_and_no_monitor_is_no_label() {
+    let up = || Input::value(1).oid("").named("snmp_up", "");
+    let rows = [up().label("instance", "a"), up().label("job", "b"), up().agent("sw2"), up()];
+    let samples = decode(&harness("{}").origin("", "").body(rows));
+    assert_eq!(
+        Vec::from_iter(samples.iter().map(|sample| &sample.labels)),
+        [
+            "__name__=snmp_up agent=sw1 instance=a job=snmp",
+            "__name__=snmp_up agent=sw1 instance=sw1 job=b",
+            "__name__=snmp_up agent=sw2 instance=sw2 job=snmp",
+            "__name__=snmp_up agent=sw1 instance=sw1 job=snmp",
+        ]
+    );
+}
+
+#[test]
+fn a_series_that_ends_gets_the_stale_marker_under_the_same_labels() {
+    for row in [octets(), Input::value("rack 7")] {
+        let body = harness(r#"{"text-as-info": true}"#).body([row.clone(), row.ended()]);
+        let [live, ended] = &decode(&body)[..] else { panic!() };
+        assert_eq!((&ended.labels, ended.value.to_bits()), (&live.labels, STALE));
+    }
+}
+
+#[test]
+fn a_record_is_the_same_whatever_came_before_it() {
+    let rows = (0..100).map(|n| octets().label(&format!("k{}", n % 40), &format!("v{n}")));
+    let together = harness("{}").format(rows.clone());
+    assert_eq!(together, Vec::from_iter(rows.flat_map(|row| harness("{}").format([row]))));
 }
 
 #[test]
@@ -130,9 +174,16 @@ fn only_a_missing_reading_is_the_stale_marker() {
 }
 
 #[test]
-fn text_traps_and_alerts_are_skipped_and_not_rejected() {
-    let rows = [Input::value("up"), Input::trap("1.3.9").varbind("1.3", 1), Input::alert()];
-    assert_eq!(harness("{}").format(rows), [Ok(vec![]), Ok(vec![]), Ok(vec![])]);
+fn all_but_numbers_is_skipped_and_not_rejected() {
+    let rows = [
+        Input::value("up"),
+        Input::value("up").ended(),
+        Input::trap("1.3.9").varbind("1.3", 1),
+        Input::failure("timeout"),
+        Input::alert(),
+        Input::alarm("port-down", "raised"),
+    ];
+    assert_eq!(harness("{}").format(rows), vec![Ok(vec![]); 6]);
 }
 
 #[test]
@@ -147,27 +198,14 @@ fn text_can_be_an_info_metric() {
 }
 
 #[test]
-fn a_failure_is_a_sample_with_its_reason() {
-    let rows = [Input::failure("timeout"), Input::failure("too-big").oid("1.3.0").named("x", "0")];
-    assert_eq!(
-        labels("{}", rows),
-        [
-            "__name__=snmp_unreachable agent=sw1 monitor=test reason=timeout",
-            "__name__=snmp_unreachable agent=sw1 index=0 monitor=test name=x oid=1.3.0 reason=too-big",
-        ]
-    );
-}
-
-#[test]
 fn an_unfiltered_row_is_in_a_metric_of_its_own() {
-    let rows = [octets(), Input::value(1).oid("1.3.9"), Input::failure("timeout")];
+    let rows = [octets(), Input::value(1).oid("1.3.9")];
     let rows = rows.map(|row| row.field("unfiltered", true)).into_iter().chain([octets()]);
     assert_eq!(
         labels("{}", rows),
         [
             "__name__=ifInOctets_unfiltered agent=sw1 index=3 monitor=test",
             "__name__=snmp_value_unfiltered agent=sw1 monitor=test oid=1.3.9",
-            "__name__=snmp_unreachable_unfiltered agent=sw1 monitor=test reason=timeout",
             "__name__=ifInOctets agent=sw1 index=3 monitor=test",
         ]
     );

@@ -12,6 +12,8 @@ pub enum Answer {
     Taken,
     /// It took the rest.
     Partial(PartialWrite, Arc<str>),
+    /// It took all but so many, and does not say which.
+    AllBut(usize, Arc<str>),
     /// It took none. The text is the consumer's, and holds no secret.
     Refused(Refusal, Arc<str>),
 }

@@ -3,6 +3,7 @@
 mod answer;
 mod body_size;
 mod influx;
+mod otlp;
 mod proxy;
 mod triage;
 
@@ -40,6 +41,9 @@ struct Client {
     headers: HeaderMap,
     spec: Http,
     body_size: BodySize,
+    is_otlp: bool,
+    /// Whether it has warned in a success. That is logged once, since it may do so in each.
+    has_warned: bool,
 }
 
 impl Poster {
@@ -88,16 +92,25 @@ impl Poster {
             .timeout_global(Some(spec.timeout))
             .user_agent(concat!("trapline/", env!("CARGO_PKG_VERSION")));
         let is_prometheus = headers.contains_key("x-prometheus-remote-write-version");
+        let is_otlp = headers.get("x-trapline-protocol").is_some_and(|name| name == "otlp");
         let (agent, body_size) = (config.build().into(), BodySize::default());
         Ok(Self {
-            client: Client { agent, uri, headers, spec: spec.clone(), body_size },
+            client: Client {
+                agent,
+                uri,
+                headers,
+                spec: spec.clone(),
+                body_size,
+                is_otlp,
+                has_warned: false,
+            },
             triage: Triage::new(spec.max_records.into(), is_prometheus),
         })
     }
 }
 
 impl Client {
-    fn post(&self, body: &[u8]) -> Result<Response<String>, ureq::Error> {
+    fn post(&self, body: &[u8]) -> Result<Response<Vec<u8>>, ureq::Error> {
         let mut request = Request::new(body);
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
             (ureq::http::Method::POST, self.uri.clone(), self.headers.clone());
@@ -105,8 +118,23 @@ impl Client {
             // Read to its end, so that the connection can be used again.
             let mut bytes = Vec::new();
             let _ = reply.into_reader().take(REPLY_BYTES).read_to_end(&mut bytes);
-            String::from_utf8_lossy(&bytes).into()
+            bytes
         }))
+    }
+
+    /// With its body in words. Also gives how many records an OTLP receiver says that it left out.
+    fn read(&mut self, response: Response<Vec<u8>>) -> (Response<String>, usize) {
+        let is_success = response.status().is_success();
+        let reply = self.is_otlp.then(|| otlp::Reply::read(is_success, response.body()));
+        let Some(otlp::Reply { rejected, words }) = reply.flatten() else {
+            return (response.map(|bytes| String::from_utf8_lossy(&bytes).into()), 0);
+        };
+        let is_warning = is_success && rejected == 0 && !words.is_empty();
+        let response = response.map(|_| words);
+        if is_warning && !std::mem::replace(&mut self.has_warned, true) {
+            tracing::warn!("{}", self.quote(&response));
+        }
+        (response, rejected)
     }
 
     /// Messages name the host alone, since a path or a query may hold a token.
@@ -151,8 +179,12 @@ impl Consumer for Client {
             }
             Failure::new(self.redact(&format!("{}: {error}", self.host())))
         })?;
+        let (response, rejected) = self.read(response);
         let status = response.status().as_u16();
-        let answer = Answer::read(status, response.body(), || self.quote(&response).into());
+        let answer = match rejected {
+            0 => Answer::read(status, response.body(), || self.quote(&response).into()),
+            count => Some(Answer::AllBut(count, self.quote(&response).into())),
+        };
         match (&answer, status) {
             (Some(Answer::Refused(Refusal::TooLarge, _)), _) => {
                 self.body_size.too_large(size, records.len())

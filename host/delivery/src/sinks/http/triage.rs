@@ -184,6 +184,10 @@ impl<C: Consumer> Round<'_, '_, C> {
             Answer::Partial(partial, words) => {
                 return Ok(self.settle_partial(body, &partial, words));
             }
+            Answer::AllBut(count, words) => {
+                self.reject_some(body, count, &words);
+                return Ok(None);
+            }
             Answer::Taken => body.iter().for_each(|&id| self.payload.deliver(id)),
         }
         // An alert proves nothing: a consumer may take those, and none of the records.
@@ -217,18 +221,20 @@ impl<C: Consumer> Round<'_, '_, C> {
             Dropped::Exactly(positions) | Dropped::AtLeast(positions) => {
                 positions.iter().for_each(|&at| payload.reject(body[at], &words));
             }
-            Dropped::Unknown(count) => {
-                let words =
-                    format!("{words}; this is one of the {} records of that request", body.len())
-                        .into();
-                body.iter().take(*count).for_each(|&id| payload.reject(id, &words));
-                body.iter().skip(*count).for_each(|&id| payload.deliver_and_keep(id, &words));
-            }
+            Dropped::Unknown(count) => self.reject_some(body, *count, &words),
         }
         if !matches!(dropped, Dropped::AtLeast(_)) {
-            body.iter().for_each(|&id| payload.deliver(id));
+            body.iter().for_each(|&id| self.payload.deliver(id));
         }
         None
+    }
+
+    /// So many count as dropped. All are kept, since any may be one of them.
+    fn reject_some(&mut self, body: &[RecordId], count: usize, words: &str) {
+        let words =
+            format!("{words}; this is one of the {} records of that request", body.len()).into();
+        body.iter().take(count).for_each(|&id| self.payload.reject(id, &words));
+        body.iter().skip(count).for_each(|&id| self.payload.deliver_and_keep(id, &words));
     }
 
     /// Where a limit on age holds for all series, the newest sample that is past it speaks for all
