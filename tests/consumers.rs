@@ -131,10 +131,11 @@ fn prometheus_gets_every_value_across_its_restart() {
     host.client().trap(LINK_UP, &[]);
     assert_outage_loses_nothing(&host, &mut server, prometheus_uptimes);
     for labels in [
-        json!({"__name__": "sysUpTime_rate", "monitor": "rate", "index": "0"}),
+        json!({"__name__": "sysUpTime_rate", "monitor": "rate", "filter": "rate", "index": "0"}),
         json!({"__name__": "ifOperStatus", "index": "1", "ifAlias": AWKWARD}),
         json!({"__name__": "ifAlias_info", "index": "1", "value": AWKWARD}),
-        json!({"__name__": "snmp_value", "oid": DIAL, "instance": "box", "job": "snmp"}),
+        json!({"__name__": "snmp_value", "oid": DIAL}),
+        json!({"__name__": "snmp_up", "instance": "box", "job": "snmp", "monitor": null}),
     ] {
         find(|| prometheus_labels(&server), labels);
     }

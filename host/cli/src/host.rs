@@ -91,8 +91,12 @@ impl Host {
 
         let (engine, mut cluster) = (Arc::new(engine), None);
         if let Some((node, passphrase)) = settings.cluster.zip(passphrase) {
-            let opened =
-                Cluster::open(bind_peer(node, folder_id)?, passphrase, &mut store, engine.clone());
+            let opened = Cluster::open(
+                bind_peer(node, folder_id, api_address)?,
+                passphrase,
+                &mut store,
+                engine.clone(),
+            );
             let (opened, updates) = opened.context(CANNOT_JOIN)?;
             config.apply(&updates.changes);
             cluster = Some(opened);
@@ -213,17 +217,26 @@ fn listen(runtime: &Runtime, flag: &str, address: SocketAddr) -> Result<TcpListe
     runtime.block_on(TcpListener::bind(address)).map_err(|error| unbound(flag, address, &error))
 }
 
-fn bind_peer(settings: NodeSettings, folder_id: String) -> Result<trapline_cluster::Settings> {
+fn bind_peer(
+    settings: NodeSettings,
+    folder_id: String,
+    api: SocketAddr,
+) -> Result<trapline_cluster::Settings> {
     let NodeSettings { etcd, node, peer, peer_advertise, zones, lease, on_etcd_loss } = settings;
     let listener =
         std::net::TcpListener::bind(peer).map_err(|error| unbound("--peer", peer, &error))?;
     let peer = peer_advertise.unwrap_or(listener.local_addr()?.to_string());
+    let api = match peer.rsplit_once(':').filter(|_| api.ip().is_unspecified()) {
+        Some((host, _)) => format!("{host}:{}", api.port()),
+        None => api.to_string(),
+    };
     Ok(trapline_cluster::Settings {
         etcd,
         node,
         folder_id,
         listener,
         peer,
+        api,
         zones,
         lease,
         on_etcd_loss,

@@ -18,6 +18,9 @@ pub type Members = BTreeMap<String, Member>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Member {
     pub peer: String,
+    /// The host and port of its API. Empty from a node of an earlier release.
+    #[serde(default)]
+    pub api: String,
     pub folder_id: String,
     pub version: String,
     pub zones: Vec<String>,

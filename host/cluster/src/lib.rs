@@ -3,6 +3,7 @@
 //! `docs/cluster.md` has the keys in etcd, and what happens in each kind of failure.
 
 mod alerts;
+mod apis;
 mod assignment;
 mod blobs;
 mod error;
@@ -21,6 +22,7 @@ mod settings;
 mod shared;
 mod status;
 
+pub use apis::Apis;
 pub use error::Error;
 pub use lock::ChangeLock;
 pub use migrate::migrate;

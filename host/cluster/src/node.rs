@@ -14,6 +14,7 @@ use trapline_model::ledger::Stage;
 use trapline_store::{Store, Updates};
 
 use crate::alerts::Alerts;
+use crate::apis::Apis;
 use crate::assignment::Member;
 use crate::history::History;
 use crate::link::Links;
@@ -43,12 +44,22 @@ impl Cluster {
         store: &mut Store,
         engine: Arc<Engine>,
     ) -> Result<(Self, Updates), Error> {
-        let Settings { etcd, node: name, folder_id, listener, peer, zones, lease, on_etcd_loss } =
-            settings;
+        let Settings {
+            etcd,
+            node: name,
+            folder_id,
+            listener,
+            peer,
+            api,
+            zones,
+            lease,
+            on_etcd_loss,
+        } = settings;
         let (history, answers) = History::open(&etcd, passphrase, store)?;
         let version = env!("CARGO_PKG_VERSION").into();
         let me = Member {
             peer,
+            api,
             folder_id,
             version,
             zones,
@@ -140,6 +151,10 @@ impl Cluster {
     pub fn note_revision(&self, revision: u64) {
         self.shared.revision.store(revision, Relaxed);
         let _ = self.wake.try_send(());
+    }
+
+    pub fn apis(&self) -> Apis {
+        Apis::of_members(&self.shared.seen.lock().members, &self.shared.name)
     }
 
     pub fn status(&self) -> Status {

@@ -28,6 +28,8 @@ pub struct Settings {
     pub listener: TcpListener,
     /// The host and port at which they reach it.
     pub peer: String,
+    /// The host and port at which Prometheus reaches its API.
+    pub api: String,
     pub zones: Vec<String>,
     pub lease: Duration,
     pub on_etcd_loss: OnEtcdLoss,

@@ -58,18 +58,25 @@ pub(super) fn check(
 const EVENT_SOURCES: [Kind; 3] = [Kind::Schedules, Kind::Monitors, Kind::TrapMonitors];
 
 impl Entry {
-    pub fn filters(&self) -> &[FilterUse] {
-        match self {
-            Self::Monitor(monitor) => &monitor.filters,
-            Self::TrapMonitor(monitor) => &monitor.filters,
-            _ => &[],
-        }
+    /// Its uses of filter modules, under the keys that hold them.
+    pub fn stages(&self) -> [(&'static str, &[FilterUse]); 2] {
+        let [transforms, filters]: [&[_]; 2] = match self {
+            Self::Monitor(monitor) => [&monitor.transforms, &monitor.filters],
+            Self::TrapMonitor(monitor) => [&[], &monitor.filters],
+            _ => [&[], &[]],
+        };
+        [("transforms", transforms), ("filters", filters)]
+    }
+
+    /// Transforms among them.
+    pub fn filters(&self) -> impl Iterator<Item = &FilterUse> {
+        self.stages().into_iter().flat_map(|(_, uses)| uses)
     }
 
     fn raised_events(&self, name: &Name) -> Vec<Name> {
         match self {
             Self::Schedule(schedule) => vec![schedule.event.as_ref().unwrap_or(name).clone()],
-            _ => self.filters().iter().filter_map(|filter| filter.event.clone()).collect(),
+            _ => self.filters().filter_map(|filter| filter.event.clone()).collect(),
         }
     }
 }
@@ -220,7 +227,15 @@ fn check_modules(at: &dyn Display, entry: &Entry, modules: &dyn Modules, problem
         Entry::TrapMonitor(_) => Role::TrapFilter,
         _ => Role::ValueFilter,
     };
-    for (index, filter) in entry.filters().iter().enumerate() {
-        check(&format_args!("{at}.filters[{index}]"), "use", &filter.module, &filter.params, role);
+    for (key, uses) in entry.stages() {
+        for (index, filter) in uses.iter().enumerate() {
+            check(
+                &format_args!("{at}.{key}[{index}]"),
+                "use",
+                &filter.module,
+                &filter.params,
+                role,
+            );
+        }
     }
 }

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trapline_config::{
-    Change, Config, Entry, Modules, Name, Problem, Problems, Quoted, Role, nearest,
+    Change, Config, Entry, Modules, Name, Output, Problem, Problems, Quoted, Role, nearest,
 };
-use trapline_delivery::Formatters;
+use trapline_delivery::{Formatters, subscription};
+use trapline_model::Subscription;
 use trapline_sandbox::{Demand, Limits, LoadError, Module, ParamError, Sandbox, World};
 use trapline_store::{ReadFile, Store, StoredUpload, UploadKind};
 
@@ -207,6 +208,17 @@ impl Catalogue {
         })
     }
 
+    /// The one in use, if it has one and that loads.
+    pub fn formatter(&self, output: &Output) -> Option<Arc<Module>> {
+        self.get(output.formatter()?).ok()
+    }
+
+    pub fn subscriptions(&self, config: &Config) -> Vec<Subscription> {
+        let of_output =
+            |output: &Arc<Output>| subscription(output, self.formatter(output).as_deref());
+        config.outputs.values().filter_map(of_output).collect()
+    }
+
     pub fn candidate(&self, name: &str) -> Option<Arc<Module>> {
         self.uploads.read().get(name)?.candidate.clone()?.ok()
     }
@@ -226,7 +238,8 @@ impl Catalogue {
 
     /// Whether the sandbox can hold the filters of `config` after these changes.
     pub fn check_capacity(&self, config: &Config, changes: &[Change]) -> Result<(), Problems> {
-        let adds = |change: &&Change| change.after.iter().any(|entry| !entry.filters().is_empty());
+        let adds =
+            |change: &&Change| change.after.iter().any(|entry| entry.filters().next().is_some());
         let Some(last) = changes.iter().rfind(adds) else { return Ok(()) };
         let before = self.demand(config);
         let mut after = before.clone();
@@ -246,7 +259,7 @@ impl Catalogue {
 }
 
 pub(super) fn filters_in_use(config: &Config) -> impl Iterator<Item = &Name> + Clone {
-    let of_values = config.monitors.values().flat_map(|monitor| &monitor.filters);
+    let of_values = config.monitors.values().flat_map(|monitor| monitor.modules());
     let of_traps = config.trap_monitors.values().flat_map(|monitor| &monitor.filters);
     of_values.chain(of_traps).map(|filter| &filter.module)
 }
@@ -259,18 +272,18 @@ pub(super) struct Use<'a> {
 }
 
 pub(super) fn uses<'a>(config: &'a Config, module: &str) -> Vec<Use<'a>> {
-    let of_values = config
-        .monitors
-        .iter()
-        .map(|(name, one)| ("monitors", name, Role::ValueFilter, &one.filters));
+    let of_values = config.monitors.iter().flat_map(|(name, one)| {
+        [("transforms", &one.transforms), ("filters", &one.filters)]
+            .map(|uses| ("monitors", name, Role::ValueFilter, uses))
+    });
     let of_traps = config
         .trap_monitors
         .iter()
-        .map(|(name, one)| ("trap-monitors", name, Role::TrapFilter, &one.filters));
-    let filters = of_values.chain(of_traps).flat_map(|(kind, name, role, filters)| {
+        .map(|(name, one)| ("trap-monitors", name, Role::TrapFilter, ("filters", &one.filters)));
+    let filters = of_values.chain(of_traps).flat_map(|(kind, name, role, (key, filters))| {
         let named = filters.iter().enumerate().filter(|(_, filter)| &*filter.module == module);
         named.map(move |(at, filter)| Use {
-            path: format!("{kind}.{name}.filters[{at}]"),
+            path: format!("{kind}.{name}.{key}[{at}]"),
             role,
             params: &filter.params,
         })

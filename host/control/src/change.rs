@@ -10,7 +10,7 @@ use trapline_store::Edit;
 use super::catalogue::{Catalogue, filters_in_use};
 use super::state::State;
 use super::status::Summary;
-use super::{Applied, ApplyError, ApplyOptions, Control};
+use super::{Applied, ApplyError, ApplyOptions, Control, value_names};
 
 impl Control {
     pub(super) fn change(
@@ -22,6 +22,7 @@ impl Control {
         let document = state.library.check_names(document, &state.config);
         let diff = state.config.diff(document, &self.modules)?;
         check_certificates(&diff)?;
+        value_names::check(&diff, &state.library.mibs, &self.modules)?;
         self.modules.check_capacity(&state.config, &diff)?;
         if !options.dry_run && !diff.is_empty() {
             let outputs = self.prepare(&diff)?;
@@ -81,6 +82,8 @@ impl Control {
         outputs.into_iter().for_each(|output| self.delivery.install(output));
         let of_kind = |kind| changes.iter().filter(move |change| change.kind == kind);
         let agent = |name: &Name| (name.clone(), state.config.agents.get(name).cloned());
+        let summary = Summary::of(&state.config, state.store.revision(), &self.modules);
+        let replan = replan || summary.subscriptions != self.summary.lock().subscriptions;
         let update = Update {
             revision: state.store.revision(),
             moved: Vec::new(),
@@ -90,7 +93,7 @@ impl Control {
         if update.plan.is_some() || !update.agents.is_empty() {
             self.engine.apply(update);
         }
-        *self.summary.lock() = Summary::of(&state.config, state.store.revision(), &self.modules);
+        *self.summary.lock() = summary;
         self.cluster.iter().for_each(|cluster| cluster.note_revision(state.store.revision()));
         for deleted in of_kind(Kind::Outputs).filter(|change| change.after.is_none()) {
             self.delivery.remove(&deleted.name);
@@ -144,6 +147,7 @@ impl State {
                 .filter_map(|name| Some((name.clone(), modules.candidate(name)?)))
                 .collect(),
             mibs: self.library.mibs.clone(),
+            subscriptions: modules.subscriptions(config),
             ..Plan::default()
         }
     }

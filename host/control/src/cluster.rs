@@ -124,7 +124,14 @@ impl Control {
                 Err(faults) => {
                     state.cluster_state.unopened.insert(name.clone());
                     if is_changed(name, output) {
-                        outputs.push(Prepared::unopened(name, output.clone(), faults.to_string()));
+                        let (formatter, cause) =
+                            (self.modules.formatter(output), faults.to_string());
+                        outputs.push(Prepared::unopened(
+                            name,
+                            output.clone(),
+                            formatter.as_deref(),
+                            cause,
+                        ));
                         let message = format!(
                             "output {name} keeps its records, since it cannot be opened on this node: {faults}"
                         );

@@ -38,7 +38,7 @@ impl Control {
 
     /// Since the start.
     pub fn totals(&self) -> Status {
-        let Summary { revision, entries, modules, outdated_sets } = self.summary.lock().clone();
+        let Summary { revision, entries, modules, outdated_sets, .. } = self.summary.lock().clone();
         let (mut engine, mut delivery) = (self.engine.status(), self.delivery.status());
         let mut ledger = take(&mut engine.ledger);
         ledger.splice(1..1, self.cluster.as_ref().map(|cluster| cluster.counters()));

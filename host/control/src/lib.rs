@@ -24,12 +24,14 @@ mod names;
 mod offline;
 mod precondition;
 mod request;
+mod scrape;
 mod sets;
 mod state;
 mod status;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod value_names;
 
 pub use access::{Caller, Role};
 pub use agents::{AgentCheck, AgentStatus, AgentSummary, Fleet, Search, Sender, System};
@@ -48,6 +50,7 @@ pub use names::look_up;
 pub use offline::Checker;
 pub use precondition::{Precondition, etag};
 pub use request::{Applied, ApplyError, ApplyOptions};
+pub use scrape::{ScrapeError, ScrapeTarget};
 pub use sets::{OutdatedSet, SETS, Set};
 pub use status::{ModuleStatus, Status};
 pub use tokens::Token;

@@ -62,6 +62,7 @@ impl Control {
         let library = MibLibrary::open(&store, mib_files)?;
         let first = library.check_names(first.unwrap_or_default(), &config);
         let changes = config.diff(first, &modules)?;
+        crate::value_names::check(&changes, &library.mibs, &modules)?;
         modules.check_capacity(&config, &changes)?;
         config.apply(&changes);
         let token_table = TokenTable::new(&token);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use trapline_config::{Config, Kind, Name};
+use trapline_model::Subscription;
 use trapline_model::ledger::Stage;
 use trapline_sandbox::Module;
 
@@ -62,6 +63,7 @@ pub(super) struct Summary {
     pub entries: BTreeMap<Kind, usize>,
     pub modules: BTreeMap<Name, Arc<Module>>,
     pub outdated_sets: Vec<OutdatedSet>,
+    pub subscriptions: Vec<Subscription>,
 }
 
 impl Summary {
@@ -71,6 +73,7 @@ impl Summary {
         Self {
             revision,
             outdated_sets: sets::outdated(config),
+            subscriptions: catalogue.subscriptions(config),
             entries: Kind::ALL.iter().map(|&kind| (kind, config.count(kind))).collect(),
             modules: used
                 .filter_map(|name| Some((name.clone(), catalogue.get(name).ok()?)))

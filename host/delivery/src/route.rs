@@ -1,15 +1,16 @@
 //! One output as the router sees it: which batches it wants, and the queues that take them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use trapline_config::{DEFAULT_SUBSCRIBER, Destination, Output, Queueing};
 use trapline_model::time::Micros;
-use trapline_model::{AckToken, Batch};
+use trapline_model::{AckToken, Batch, Feed, Subscription};
 use wildmatch::WildMatch;
 
 use crate::flight::Stream;
 use crate::output_queue::{OutputQueue, Shares};
-use crate::{Status, StreamStatus};
+use crate::{Scraper, Status, StreamStatus};
 
 pub struct Route {
     pub name: String,
@@ -19,6 +20,9 @@ pub struct Route {
     pub monitors: Vec<WildMatch>,
     pub alerts: bool,
     pub queueing: Queueing,
+    /// Present if it gets its values from a feed, in place of the news.
+    pub subscription: Option<Subscription>,
+    pub scraper: Option<Arc<Scraper>>,
     /// Why it has no sink.
     pub unopened: Option<String>,
 }
@@ -35,6 +39,7 @@ pub fn queue_names(name: &str, output: &Output) -> Vec<String> {
         Destination::Flight { subscribers } => {
             subscribers.iter().map(|subscriber| queue_name(name, subscriber)).collect()
         }
+        Destination::Scrape => Vec::new(),
         _ => vec![name.into()],
     }
 }
@@ -50,6 +55,17 @@ impl Route {
         } else {
             self.monitors.iter().any(|glob| glob.matches(&batch.monitor))
         }
+    }
+
+    /// Samples with no monitor are about an agent as a whole, and go to all.
+    pub fn subscribes_to(&self, batch: &Batch, feed: Feed, repeat: Option<Duration>) -> bool {
+        let is_for = |own: &Subscription| {
+            own.feed == feed
+                && !own.is_scraped
+                && repeat.is_none_or(|interval| interval == own.repeat)
+        };
+        self.subscription.as_ref().is_some_and(is_for)
+            && (batch.monitor.is_empty() || self.wants(batch))
     }
 
     pub fn push(&self, time: Micros, records: &Arc<Batch>, acks: &[AckToken]) {

@@ -1,16 +1,18 @@
 //! The set of outputs, and which of them each batch goes to.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
 use trapline_config::{Destination, Output, Queueing};
+use trapline_model::batch::Kind;
 use trapline_model::ledger::Stage;
 use trapline_model::time::{micros, rfc3339};
-use trapline_model::{AckToken, Alert, Batch, Sink};
+use trapline_model::{AckToken, Alert, Batch, Feed, Sink, Subscription};
 use trapline_sandbox::Module;
 use wildmatch::WildMatch;
 
@@ -28,7 +30,7 @@ use crate::spooler::Spooler;
 use crate::tail::{Callback, TailFilter};
 use crate::transmitter::Transmitter;
 use crate::writer::Writer;
-use crate::{RaisedAlert, Settings, Status};
+use crate::{RaisedAlert, Scraper, Settings, Status, subscription};
 
 const KEPT_ALERTS: usize = 100;
 const MAX_TAILS: usize = 16;
@@ -55,15 +57,34 @@ pub(crate) struct Routes {
 pub struct Prepared {
     name: String,
     output: Arc<Output>,
-    /// None for a stream, whose subscribers bring their own.
+    /// None for a scrape, and for a stream, whose subscribers bring their own.
     transmitter: Option<Box<dyn Transmitter>>,
+    subscription: Option<Subscription>,
+    scraper: Option<Arc<Scraper>>,
     unopened: Option<String>,
 }
 
 impl Prepared {
+    fn new(name: &str, output: Arc<Output>, formatter: Option<&Module>) -> Self {
+        let subscription = subscription(&output, formatter);
+        Self {
+            name: name.into(),
+            output,
+            transmitter: None,
+            subscription,
+            scraper: None,
+            unopened: None,
+        }
+    }
+
     /// One that does not work, and so keeps its records until it is installed again.
-    pub fn unopened(name: &str, output: Arc<Output>, cause: String) -> Self {
-        Self { name: name.into(), output, transmitter: None, unopened: Some(cause) }
+    pub fn unopened(
+        name: &str,
+        output: Arc<Output>,
+        formatter: Option<&Module>,
+        cause: String,
+    ) -> Self {
+        Self { unopened: Some(cause), ..Self::new(name, output, formatter) }
     }
 }
 
@@ -123,25 +144,30 @@ impl Delivery {
         output: Arc<Output>,
         Formatters { current, candidate, json }: Formatters,
     ) -> Result<Prepared, OpenError> {
-        if matches!(output.destination, Destination::Flight { .. }) {
-            return Ok(Prepared { name: name.into(), output, transmitter: None, unopened: None });
+        let mut prepared = Prepared::new(name, output.clone(), Some(&current));
+        if let Some(subscription) = prepared.subscription.clone().filter(|one| one.is_scraped) {
+            prepared.scraper = Some(Scraper::new(subscription, current, &output.params)?.into());
+            return Ok(prepared);
+        } else if matches!(output.destination, Destination::Flight { .. }) {
+            return Ok(prepared);
         }
         let formatting = Formatting::new(current, candidate, &output.params)?;
         let endpoint = sinks::open(&output, &formatting.framing, &self.settings)?;
         let mut writer = Writer::new(formatting, endpoint);
         writer.dead_letters =
             Some(DeadLetters::new(self.settings.data_dir.join("dead-letter").join(name), json));
-        Ok(Prepared {
-            name: name.into(),
-            output,
-            transmitter: Some(Box::new(writer)),
-            unopened: None,
-        })
+        Ok(Prepared { transmitter: Some(Box::new(writer)), ..prepared })
+    }
+
+    /// None unless there is an output of this name and the type `scrape`.
+    pub fn scraper(&self, name: &str) -> Option<Arc<Scraper>> {
+        self.routes.read().outputs.iter().find(|route| route.name == name)?.scraper.clone()
     }
 
     /// An output of the same name, in this run or an earlier one, hands over its backlog. Calls
     /// must not overlap with one another or with [`remove`](Self::remove).
-    pub fn install(&self, Prepared { name, output, mut transmitter, unopened }: Prepared) {
+    pub fn install(&self, prepared: Prepared) {
+        let Prepared { name, output, mut transmitter, subscription, scraper, unopened } = prepared;
         let (mut left_over, mut old_stream) = (Vec::new(), None);
         if let Some(known) = self.routes.read().outputs.iter().find(|route| route.name == name) {
             (left_over, old_stream) = (known.queues.clone(), known.stream.clone());
@@ -173,6 +199,8 @@ impl Delivery {
             stream: stream.clone(),
             monitors: output.monitors.iter().map(|glob| WildMatch::new(glob)).collect(),
             alerts: output.alerts,
+            subscription,
+            scraper,
             unopened,
         });
         routes.outputs.sort_by(|a, b| a.name.cmp(&b.name));
@@ -264,7 +292,8 @@ impl Delivery {
 
     fn share_limits(&self, routes: &Routes) {
         let spooling = routes.outputs.iter().filter(|route| route.spools()).count();
-        let memory = self.settings.buffer_limit / routes.outputs.len().max(1) as u64;
+        let queueing = routes.outputs.iter().filter(|route| route.scraper.is_none()).count();
+        let memory = self.settings.buffer_limit / queueing.max(1) as u64;
         let all_disk = self.settings.spool_limit;
         for route in &routes.outputs {
             route.divide(Shares {
@@ -305,6 +334,8 @@ impl Delivery {
             monitors,
             alerts,
             queueing: rules,
+            subscription: None,
+            scraper: None,
             unopened: None,
         });
         Ok(Tail { output_queue, delivery: self.this.clone() })
@@ -334,6 +365,13 @@ impl Delivery {
         status
     }
 
+    fn count(&self, records: usize, taken: usize) {
+        let mut counters = self.counters.lock();
+        counters.came_in += records as u64;
+        counters.went_on += taken as u64;
+        counters.filtered += (records - taken) as u64;
+    }
+
     /// Logs the alert, and sends it as a record.
     pub fn alert(&self, alert: Alert) {
         tracing::warn!(reason = alert.reason, "{}", alert.message);
@@ -356,18 +394,39 @@ impl Sink for Delivery {
             return;
         }
         let (time, records, routes) = (now(), Arc::new(records), self.routes.read());
-        let offer = |routes: &[Route], acks: &[AckToken]| {
-            routes
-                .iter()
-                .filter(|route| route.wants(&records))
-                .map(|route| route.push(time, &records, acks))
-                .count()
-        };
-        let taken = offer(&routes.outputs, acks) > 0;
-        offer(&routes.tails, &[]);
-        let (mut counters, count) = (self.counters.lock(), records.len() as u64);
-        counters.came_in += count;
-        *(if taken { &mut counters.went_on } else { &mut counters.filtered }) += count;
+        // An output that has its values from a feed still gets the traps, failures and alerts.
+        let others = LazyCell::new(|| match records.kinds.contains(&(Kind::Value as u8)) {
+            false => Some(records.clone()),
+            true if records.kinds.iter().all(|&kind| kind == Kind::Value as u8) => None,
+            true => Some(records.select(|record| record.kind() != Kind::Value).into()),
+        });
+        let mut taken = 0;
+        for route in
+            routes.outputs.iter().filter(|route| route.scraper.is_none() && route.wants(&records))
+        {
+            if let Some(part) =
+                if route.subscription.is_some() { others.as_ref() } else { Some(&records) }
+            {
+                route.push(time, part, acks);
+                taken = taken.max(part.len());
+            }
+        }
+        routes
+            .tails
+            .iter()
+            .filter(|tail| tail.wants(&records))
+            .for_each(|tail| tail.push(time, &records, &[]));
+        self.count(records.len(), taken);
+    }
+
+    fn publish(&self, records: Batch, feed: Feed, repeat: Option<Duration>) {
+        let (time, records, routes) = (now(), Arc::new(records), self.routes.read());
+        let takers = routes
+            .outputs
+            .iter()
+            .filter(|route| !records.is_empty() && route.subscribes_to(&records, feed, repeat));
+        let is_taken = takers.map(|route| route.push(time, &records, &[])).count() > 0;
+        self.count(records.len(), if is_taken { records.len() } else { 0 });
     }
 
     fn journal(&self, rows: Batch, acks: &[AckToken]) -> AckToken {

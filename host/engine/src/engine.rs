@@ -1,6 +1,6 @@
 //! The running engine, as the rest of the host sees it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -8,10 +8,10 @@ use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
-use trapline_config::Name;
-use trapline_model::Sink;
+use trapline_config::{Agent, Name};
 use trapline_model::ledger::Stage;
 use trapline_model::time::{Micros, micros};
+use trapline_model::{Batch, Sink, Subscription};
 use trapline_snmp::usm::LocalEngine;
 
 use crate::directory::host_name;
@@ -21,7 +21,9 @@ use crate::threads::listener::Listener;
 use crate::threads::resolver::Resolver;
 use crate::threads::shared::Shared;
 use crate::threads::worker::{Order, Worker};
-use crate::{Commons, Directory, Examination, Share, Status, Stranger, Traps, Update, Vitals};
+use crate::{
+    Commons, Directory, Examination, ScrapePart, Share, Status, Stranger, Traps, Update, Vitals,
+};
 
 /// Agents that are added in one step. Shards and the trap listener get on with their work between steps.
 const AGENTS_AT_ONCE: usize = 2_000;
@@ -143,6 +145,7 @@ impl Engine {
             if let Some(old_shard) = directory.shard_of(name).filter(|&old| Some(old) != new_shard)
             {
                 parts[old_shard].agents.push((name.clone(), None));
+                parts[old_shard].moved.extend(new_shard.map(|_| name.clone()));
             }
             if let Some(shard) = new_shard {
                 parts[shard].agents.push((name.clone(), agent.clone()));
@@ -228,6 +231,12 @@ impl Engine {
         self.shared.workers[shard].ask(move |shard, now| shard.examine(now, &name))?
     }
 
+    /// Whichever node polls it.
+    pub fn agent(&self, name: Name) -> Option<Arc<Agent>> {
+        let shard = self.shared.directory.read().shard_of(&name)?;
+        self.shared.workers[shard].ask(move |shard, _| shard.agent(&name))?
+    }
+
     /// The senders of traps that are still no agent, the latest first, by the wall clock.
     pub fn strangers(&self) -> Vec<Stranger> {
         let (mut strangers, offset) =
@@ -244,6 +253,45 @@ impl Engine {
         self.listener.stop();
         self.shared.workers.iter().for_each(|worker| worker.order(Order::Stop));
         self.shared.workers.iter().for_each(Worker::join);
+    }
+}
+
+/// For scrapes. None of these waits for a device.
+impl Engine {
+    /// None unless the agent is polled here.
+    pub fn scrape_agent(&self, subscription: Arc<Subscription>, name: Name) -> Option<Vec<Batch>> {
+        let shard = self.shared.directory.read().shard_of(&name)?;
+        self.shared.workers[shard]
+            .ask(move |shard, now| shard.scraping(now, &subscription).of_agent(&name))?
+    }
+
+    /// Gives the samples of all agents in parts, those of each name one after another, until `each`
+    /// returns false. The shards go on with their work meanwhile.
+    pub fn scrape_all(
+        &self,
+        subscription: &Arc<Subscription>,
+        mut each: impl FnMut(Vec<Batch>) -> bool,
+    ) {
+        let names_at = |worker: &Worker| {
+            let subscription = subscription.clone();
+            worker.ask(move |shard, now| shard.scraping(now, &subscription).names())
+        };
+        for name in BTreeSet::from_iter(self.shared.workers.iter().filter_map(names_at).flatten()) {
+            for worker in &self.shared.workers {
+                let mut from = Some(0);
+                while let Some(ScrapePart { batches, next }) = from.and_then(|from| {
+                    let (subscription, name) = (subscription.clone(), name.clone());
+                    worker.ask(move |shard, now| {
+                        shard.scraping(now, &subscription).of_name(&name, from)
+                    })
+                }) {
+                    if !each(batches) {
+                        return;
+                    }
+                    from = next;
+                }
+            }
+        }
     }
 }
 

@@ -32,8 +32,8 @@ pub use plan::{Plan, Update, stable_hash};
 pub use probe::probe;
 pub use shard::{
     Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, ReplayOutcome,
-    SessionKeys, Shard, Vitals,
+    ScrapePart, SessionKeys, Shard, Vitals,
 };
-pub use share::{Owner, PARTITIONS, Peer, Share};
+pub use share::{Owner, PARTITIONS, Peer, Share, place_of};
 pub use status::{AgentCounts, Lag, Polls, Status};
 pub use trapline_snmp::usm::LocalEngine;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use trapline_config::{Agent, Credential, Monitor, Name, Schedule, TrapMonitor};
 use trapline_mib::Mibs;
+use trapline_model::Subscription;
 use trapline_sandbox::Module;
 use trapline_snmp::usm::User;
 
@@ -20,6 +21,8 @@ pub struct Plan {
     /// Versions that shadow some of them.
     pub candidates: BTreeMap<Name, Arc<Module>>,
     pub mibs: Arc<Mibs>,
+    /// Of the outputs that take more than the news, or take it as samples.
+    pub subscriptions: Vec<Subscription>,
     /// The v3 credentials with their passwords hashed. [`Engine`](crate::Engine) fills this in.
     pub users: BTreeMap<Name, Arc<User>>,
 }
@@ -47,7 +50,8 @@ pub struct Update {
     pub plan: Option<Arc<Plan>>,
     /// Those that are new, changed or, with no entry, removed.
     pub agents: Vec<(Name, Option<Arc<Agent>>)>,
-    /// Those of them whose group or zone has changed. [`Engine`](crate::Engine) fills this in.
+    /// Those of them whose group or zone has changed, also where that takes them to another shard.
+    /// [`Engine`](crate::Engine) fills this in.
     pub moved: Vec<Name>,
 }
 

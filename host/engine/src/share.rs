@@ -43,7 +43,7 @@ pub(crate) fn partition_of(group: &[u8]) -> usize {
 }
 
 /// The zone and the partition of an agent.
-pub(crate) fn place_of<'a>(name: &str, agent: &'a Agent) -> (&'a str, usize) {
+pub fn place_of<'a>(name: &str, agent: &'a Agent) -> (&'a str, usize) {
     let group = agent.group.as_deref().unwrap_or(name);
     (agent.zone.as_deref().unwrap_or_default(), partition_of(group.as_bytes()))
 }

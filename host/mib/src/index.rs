@@ -27,6 +27,9 @@ enum Lengths {
     AnyAddress,
 }
 
+const WAYS: [Lengths; 3] = [Lengths::AsDefined, Lengths::Swapped, Lengths::AnyAddress];
+const SEPARATOR: &str = ", ";
+
 /// The parts with commas between them, if they decode whole and say more than their numbers: one of
 /// them is a string, or has a label.
 pub(crate) fn display(parts: &[IndexPart], arcs: &[u32]) -> Option<String> {
@@ -34,14 +37,39 @@ pub(crate) fn display(parts: &[IndexPart], arcs: &[u32]) -> Option<String> {
     if !parts.iter().filter_map(|part| part.syntax.as_deref()).any(has_words) {
         return None;
     }
-    let ways = [Lengths::AsDefined, Lengths::Swapped, Lengths::AnyAddress];
-    ways.into_iter()
-        .find_map(|lengths| decode(parts, arcs, lengths))
+    let shown = WAYS.into_iter().find_map(|lengths| decode(parts, arcs, lengths, |_, _| {}));
+    shown
+        .and_then(|(shown, has_words)| has_words.then_some(shown))
         .filter(|shown| !shown.is_empty())
 }
 
-/// Empty if it has no words.
-fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<String> {
+/// Each part under its name, if they decode whole. The family of an address that shows it is left out.
+pub(crate) fn labels<'a>(parts: &'a [IndexPart], arcs: &[u32]) -> Vec<(&'a str, String)> {
+    if let ([part], [number]) = (parts, arcs)
+        && part.syntax.is_none()
+    {
+        return vec![(&part.name, number.to_string())];
+    }
+    let attempt = |lengths| {
+        let mut starts = Vec::new();
+        let (mut text, _) = decode(parts, arcs, lengths, |part, start| starts.push((part, start)))?;
+        let from_the_last = starts.into_iter().rev().map(|(part, start): (usize, usize)| {
+            let value = text.split_off(start);
+            text.truncate(start.saturating_sub(SEPARATOR.len()));
+            (&*parts[part].name, value)
+        });
+        Some(from_the_last.collect())
+    };
+    WAYS.into_iter().find_map(attempt).unwrap_or_default()
+}
+
+/// Also says whether it has words. `begins` is told of each part's position, and where its text begins.
+fn decode(
+    parts: &[IndexPart],
+    mut arcs: &[u32],
+    lengths: Lengths,
+    mut begins: impl FnMut(usize, usize),
+) -> Option<(String, bool)> {
     let mut out = String::new();
     let (mut family, mut has_words, mut separator) = (None, false, "");
     for (position, part) in parts.iter().enumerate() {
@@ -61,7 +89,8 @@ fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<Str
                 continue;
             }
         }
-        out.push_str(std::mem::replace(&mut separator, ", "));
+        out.push_str(std::mem::replace(&mut separator, SEPARATOR));
+        begins(position, out.len());
         match syntax.base {
             Base::Number => {
                 let number = *arcs.split_off_first()?;
@@ -108,7 +137,7 @@ fn decode(parts: &[IndexPart], mut arcs: &[u32], lengths: Lengths) -> Option<Str
             Base::Other => return None,
         }
     }
-    arcs.is_empty().then(|| if has_words { out } else { String::new() })
+    arcs.is_empty().then_some((out, has_words))
 }
 
 fn write_of_family(family: Family, syntax: &Syntax, bytes: &[u8], out: &mut String) {

@@ -150,7 +150,7 @@ impl Mibs {
     }
 
     /// The nodes of this name in any letter case, in order of their OIDs.
-    fn named(&self, name: &str) -> impl Iterator<Item = &Node> {
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &Node> {
         let node = |at: &u32| &self.nodes[*at as usize];
         let start = self.by_name.partition_point(|at| compare_names(&node(at).name, name).is_lt());
         let from_there = self.by_name[start..].iter().map(node);

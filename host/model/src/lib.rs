@@ -2,6 +2,7 @@
 
 mod alert;
 pub mod batch;
+mod feed;
 mod generations;
 pub mod keyword;
 pub mod ledger;
@@ -15,6 +16,7 @@ mod value;
 
 pub use alert::{Alert, AlertLimiter};
 pub use batch::Batch;
+pub use feed::{Feed, Subscription};
 pub use generations::Generations;
 pub use oid::Oid;
 pub use short::same_bytes;

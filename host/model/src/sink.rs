@@ -1,12 +1,17 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use crate::{Alert, Batch};
+use crate::{Alert, Batch, Feed};
 
 /// Where the engine leaves its records. No method may block.
 pub trait Sink: Send + Sync {
     /// The sink keeps clones of `acks` for as long as these records could still be lost.
     fn send(&self, records: Batch, acks: &[AckToken]);
+
+    /// For the outputs that have subscribed to the feed. With `repeat`, the values have been sent
+    /// before, and are only for those that repeat at this interval.
+    fn publish(&self, _records: Batch, _feed: Feed, _repeat: Option<Duration>) {}
 
     /// Keeps informs that a filter may be holding, and clones of `acks` until they are on disk.
     /// They are forgotten once the result is done. If it is dropped, the filter has lost them.

@@ -14,6 +14,7 @@ mod operation;
 mod parameter;
 mod problem;
 mod routes;
+mod scrape;
 mod server;
 mod spec;
 mod status;

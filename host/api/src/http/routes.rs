@@ -10,7 +10,8 @@ use trapline_control::Control;
 use super::operation::Operation;
 use super::problem::Problem;
 use super::{
-    agents, backlogs, config, console, guard, history, mibs, modules, spec, status, tail, tokens,
+    agents, backlogs, config, console, guard, history, mibs, modules, scrape, spec, status, tail,
+    tokens,
 };
 
 /// OpenAPI 3.1.
@@ -33,6 +34,7 @@ pub(super) fn operations() -> Vec<Operation> {
         ("tokens", tokens::operations()),
         ("status", status::operations()),
         ("records", tail::operations()),
+        ("scrapes", scrape::operations()),
         ("schemas", spec::operations(openapi)),
     ];
     all.into_iter().flat_map(tagged).collect()

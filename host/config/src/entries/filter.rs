@@ -31,9 +31,16 @@ impl FilterUse {
 }
 
 pub(super) fn filters() -> impl Member<Value = Vec<FilterUse>> {
+    key("filters", uses()).default_empty()
+}
+
+pub(super) fn transforms() -> impl Member<Value = Vec<FilterUse>> {
+    key("transforms", uses()).default_empty()
+}
+
+fn uses() -> impl Codec<Value = Vec<FilterUse>> {
     let filter = Shorthand { short: NAME, expand: FilterUse::new, shorten: |_| None };
-    let filter = OrElse(Defined("Filter", FilterUse::ABOUT, filter), FilterUse::absent);
-    key("filters", list(filter, 0..=16)).default_empty()
+    list(OrElse(Defined("Filter", FilterUse::ABOUT, filter), FilterUse::absent), 0..=16)
 }
 
 /// Whose monitors hear a filter's event.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use trapline_model::Name;
 
-use super::filter::{FilterUse, filters};
+use super::filter::{FilterUse, filters, transforms};
 use super::matching::Match;
 use super::read_rules::{ReadRule, read_rules};
 use super::selection::Selection;
@@ -43,6 +43,8 @@ table! {
             key("timeout", Timespan(millis(1)..=seconds(300))).default(seconds(2)),
         /// Attempts after the first.
         pub retries: u8 = key("retries", Integer(0..=10)).default(2),
+        /// Filter modules that run in series, before the filters.
+        pub transforms: Vec<FilterUse> = transforms(),
         /// Filters that run side by side on the same input. With none, everything passes.
         pub filters: Vec<FilterUse> = filters(),
     }
@@ -58,6 +60,13 @@ const SUFFIX: Plain<Box<str>> = Plain {
     schema: |definitions| extended(SHORT_TEXT.schema(definitions), json!({"examples": ["@20"]})),
     ..SHORT_TEXT
 };
+
+impl Monitor {
+    /// Its transforms, and then its filters.
+    pub fn modules(&self) -> impl Iterator<Item = &FilterUse> + Clone {
+        self.transforms.iter().chain(&self.filters)
+    }
+}
 
 fn without_repeated_events(mut monitor: Monitor, _: &Keys) -> Monitor {
     for event in std::mem::take(&mut monitor.on) {

@@ -39,8 +39,8 @@ pub fn open(
         ));
     }
     Ok(match destination {
-        Destination::Flight { .. } => {
-            return Err(OpenError::Key("type", "a stream has no sink".into()));
+        Destination::Flight { .. } | Destination::Scrape => {
+            return Err(OpenError::Key("type", "it is read from, and has no sink".into()));
         }
         Destination::Stdout => Box::new(stdout::Stdout::new()),
         Destination::File { path, max_size, keep } => Box::new(

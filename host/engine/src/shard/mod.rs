@@ -24,16 +24,17 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use trapline_model::Sink;
+use trapline_config::Agent;
 use trapline_model::time::{Micros, Now, SECOND};
+use trapline_model::{Sink, Subscription};
 
 pub use self::failure::Failure;
 use self::ids::AgentId;
 use self::inspect::Inspection;
 pub use self::inspect::{Condition, Examination, LatestValue, Monitoring, Vitals};
 use self::inventory::Inventory;
-use self::pipeline::Pipeline;
-pub use self::pipeline::{FilterReplay, ReplayOutcome};
+pub use self::pipeline::{FilterReplay, ReplayOutcome, ScrapePart};
+use self::pipeline::{Pipeline, Scraping};
 use self::poller::{Env, Poller, Signal, Work};
 use self::reconfigure::Reconfiguration;
 use self::reporter::Reporter;
@@ -156,6 +157,7 @@ impl Shard {
             self.transport.wake(agent);
         }
         self.pipeline.advance(now, &self.inventory);
+        self.pipeline.publish(now, &self.inventory, may_poll);
         self.route(now);
         self.scheduler.advance(now, &self.inventory, may_poll);
         self.route(now);
@@ -234,6 +236,15 @@ impl Shard {
         self.inspection(now).examine(id)
     }
 
+    pub fn agent(&self, name: &str) -> Option<Arc<Agent>> {
+        Some(self.inventory.agents.get(self.inventory.agent_id(name)?)?.config.clone())
+    }
+
+    /// The latest values that an output takes.
+    pub fn scraping<'a>(&'a self, now: Now, subscription: &'a Subscription) -> Scraping<'a> {
+        self.pipeline.scraping(now, &self.inventory, subscription)
+    }
+
     fn inspection(&self, now: Now) -> Inspection<'_> {
         Inspection {
             now,
@@ -292,6 +303,8 @@ impl Shard {
                 }
             } else if let Some(event) = parts.env.pipeline.poll_event() {
                 parts.scheduler.handle_event(now, parts.env.inventory, &event);
+            } else if let Some(target) = parts.env.pipeline.poll_read_again() {
+                parts.scheduler.read_again(now, target);
             } else if let Some(target) = parts.scheduler.poll_skipped() {
                 parts.poller.handle_skipped(&mut parts.env, target);
             } else {

@@ -11,6 +11,7 @@ use trapline_model::Alert;
 use super::ids::{AgentId, MonitorId, Target};
 use super::inventory::PlanChange;
 use super::messages::Verdict;
+use super::pipeline::Ending;
 use super::poller::{Env, Poller};
 use super::scheduler::Scheduler;
 use super::traps::TrapMatcher;
@@ -35,7 +36,10 @@ impl Reconfiguration<'_> {
             }
         }
         self.env.inventory.note_moved(&update.moved, update.revision);
-        self.stop_polling(&removed);
+        let moved = update.moved.iter().filter_map(|name| self.env.inventory.agent_id(name));
+        let moved: HashSet<_> = moved.filter(|id| removed.contains(id)).collect();
+        self.stop_polling(&moved, Ending::HandedOver);
+        self.stop_polling(&(&removed - &moved), Ending::Marked);
         for id in removed {
             self.env.inventory.remove_agent(id);
             self.env.transport.remove_agent(id);
@@ -69,6 +73,14 @@ impl Reconfiguration<'_> {
     }
 
     fn set_agent(&mut self, name: &Name, config: &Arc<Agent>) -> AgentId {
+        let Env { now, inventory, pipeline, .. } = &mut self.env;
+        let is_another = |&id: &AgentId| {
+            let old = inventory.agents.get(id).map(|agent| &agent.config);
+            old.is_some_and(|old| old.labels != config.labels || old.address != config.address)
+        };
+        if let Some(id) = inventory.agent_id(name).filter(is_another) {
+            pipeline.renew_agent(*now, inventory, id);
+        }
         let (id, old) = self.env.inventory.set_agent(name, config);
         self.env.transport.set_agent(id, name, config);
         match &old {
@@ -107,7 +119,7 @@ impl Reconfiguration<'_> {
         wanted.sort_unstable();
         let (mut kept, mut added) = (self.env.inventory.targets(id).to_vec(), Vec::new());
         let unwanted = kept.extract_if(.., |target| wanted.binary_search(&target.monitor).is_err());
-        unwanted.for_each(|target| self.remove_target(target, false));
+        unwanted.for_each(|target| self.remove_target(target, false, Ending::Marked));
         kept.sort_unstable_by_key(|target| target.monitor);
         for monitor in wanted {
             if kept.binary_search_by_key(&monitor, |target| target.monitor).is_err() {
@@ -115,6 +127,9 @@ impl Reconfiguration<'_> {
             }
         }
         self.env.inventory.trim_facts(id);
+        if self.env.inventory.targets(id).is_empty() {
+            self.env.pipeline.end_agent(now, self.env.inventory, id, Ending::Marked);
+        }
 
         let Env { inventory, pipeline, .. } = &mut self.env;
         for target in added {
@@ -136,15 +151,15 @@ impl Reconfiguration<'_> {
         }
     }
 
-    fn remove_target(&mut self, target: Target, has_answered: bool) {
+    fn remove_target(&mut self, target: Target, has_answered: bool, ending: Ending) {
         self.poller.remove_target(&mut self.env, target, has_answered);
-        self.env.pipeline.remove_target(self.env.now, self.env.inventory, target);
+        self.env.pipeline.remove_target(self.env.now, self.env.inventory, target, ending);
         self.scheduler.remove(target);
         self.env.inventory.remove_target(target);
     }
 
     /// Also retires their series of traps.
-    fn stop_polling(&mut self, ids: &HashSet<AgentId>) {
+    fn stop_polling(&mut self, ids: &HashSet<AgentId>, ending: Ending) {
         if ids.is_empty() {
             return;
         }
@@ -155,7 +170,8 @@ impl Reconfiguration<'_> {
                 .to_vec()
                 .into_iter()
                 .rev()
-                .for_each(|target| self.remove_target(target, false));
+                .for_each(|target| self.remove_target(target, false, ending));
+            self.env.pipeline.end_agent(self.env.now, self.env.inventory, id, ending);
             self.scheduler.join_timers(self.env.inventory, id);
             self.env.inventory.set_ours(id, false);
         }
@@ -168,6 +184,7 @@ impl Reconfiguration<'_> {
     fn relinquish(&mut self, ids: &[AgentId]) {
         self.stop_polling(
             &ids.iter().copied().filter(|&id| self.env.inventory.is_lost(id)).collect(),
+            Ending::HandedOver,
         );
     }
 
@@ -206,7 +223,7 @@ impl Reconfiguration<'_> {
                 .binary_search_by_key(&target.monitor, |&(monitor, _)| monitor)
                 .is_err()
             {
-                self.remove_target(target, true);
+                self.remove_target(target, true, Ending::Marked);
             }
         }
         let never_decided =

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use trapline_config::{Config, Document, Kind, Modules, Problem, Role};
 use trapline_engine::net::Path;
@@ -12,7 +13,7 @@ use trapline_engine::{
 };
 use trapline_model::batch::Record;
 use trapline_model::time::{Micros, Now, SECOND};
-use trapline_model::{AckToken, Alert, Batch, Oid, Sink};
+use trapline_model::{AckToken, Alert, Batch, Feed, Oid, Sink};
 use trapline_sandbox::{Limits, Module, Sandbox};
 use trapline_snmp::{CommunityMessage, PduHeader, PduType, Varbind, Version, WireValue, oids};
 
@@ -38,6 +39,7 @@ pub fn ready_set(name: &str) -> String {
 #[derive(Default)]
 pub struct Collector {
     batches: Mutex<Vec<Batch>>,
+    pub published: Mutex<Vec<(Batch, Feed, Option<Duration>)>>,
     pub alerts: Mutex<Vec<Alert>>,
     pub congested: AtomicBool,
     /// Of the informs in `batches`.
@@ -50,6 +52,10 @@ impl Sink for Collector {
     fn send(&self, records: Batch, acks: &[AckToken]) {
         self.acks.lock().unwrap().extend_from_slice(acks);
         self.batches.lock().unwrap().push(records);
+    }
+
+    fn publish(&self, records: Batch, feed: Feed, repeat: Option<Duration>) {
+        self.published.lock().unwrap().push((records, feed, repeat));
     }
 
     fn alert(&self, alert: Alert) {
@@ -155,7 +161,7 @@ impl Lab {
         let Config { credentials, schedules, monitors, trap_monitors, .. } = self.config.clone();
         let filters = monitors
             .values()
-            .flat_map(|m| &m.filters)
+            .flat_map(|m| m.modules())
             .chain(trap_monitors.values().flat_map(|m| &m.filters));
         let modules = filters
             .map(|f| (f.module.clone(), SANDBOX.builtin(&f.module).unwrap().unwrap()))

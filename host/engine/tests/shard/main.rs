@@ -1,10 +1,12 @@
 //! A shard with the real filters, against scripted devices, on a virtual clock.
 
+mod consumer;
 mod device;
 mod events;
 mod lab;
 mod labels;
 mod latest;
+mod metrics;
 mod notifications;
 mod odd_values;
 mod owning;
@@ -18,5 +20,6 @@ mod sharing;
 mod silence;
 mod swapping;
 mod tables;
+mod transforms;
 mod v3;
 mod walks;

@@ -9,8 +9,10 @@ const NOT_COPIED: u32 = u32::MAX;
 #[derive(Clone, Copy, Default)]
 pub struct Edit<'a> {
     pub flags: Option<u8>,
-    /// A new value has no `display`, since that told of the old one.
+    /// A new value has no `display` and no `unit`, since those told of the old one.
     pub value: Option<Value<'a>>,
+    /// A position among the objects of the new batch.
+    pub object: Option<u32>,
     /// These take the place of fields of the same name.
     pub fields: &'a [(&'a str, Value<'a>)],
     pub without_varbinds: bool,
@@ -52,13 +54,17 @@ impl<'a> Copier<'a> {
             kind: Some(record.kind()).filter(|&kind| kind != Kind::Recovery).unwrap_or(Kind::Value),
             flags: edit.flags.unwrap_or(record.flags()),
             subject: *subject,
-            object: self.object(self.source.row_objects[record.row()]),
+            object: edit
+                .object
+                .unwrap_or_else(|| self.object(self.source.row_objects[record.row()])),
             value: edit.value.unwrap_or_else(|| record.value()),
             display: if edit.value.is_some() { "" } else { record.display() },
         };
         self.target.push(row);
-        let kept =
-            record.fields().filter(|(name, _)| edit.fields.iter().all(|(new, _)| new != name));
+        let kept = record.fields().filter(|&(name, _)| {
+            edit.fields.iter().all(|&(new, _)| new != name)
+                && !(edit.value.is_some() && name == "unit")
+        });
         for (name, value) in kept {
             self.target.add_field(name, value);
         }

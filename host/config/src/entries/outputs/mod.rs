@@ -7,6 +7,7 @@ mod nats;
 mod network;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use trapline_model::Name;
@@ -40,6 +41,9 @@ tagged! {
             Rule::Without("format", flight::NO_FORMATTER),
             Rule::Without("params", flight::NO_FORMATTER),
         ],
+        "scrape" => Scrape rules: [
+            Rule::Without("format", "a scrape is always in Prometheus's text format"),
+        ],
     }
     absent: Self::Stdout;
 }
@@ -69,6 +73,11 @@ table! {
         /// Names of monitors and trap monitors, with `*` and `?` as wildcards.
         pub monitors: Vec<Box<str>> =
             key("monitors", list(GLOB, 0..=1000)).default(vec!["*".into()]) => first,
+        /// `news` is what the filters pass, and `all` every value that is read or computed. By
+        /// default `all` for a scrape and the formats `prometheus` and `otlp`, and else `news`.
+        pub take: Option<Take> = key("take", TAKES).optional(),
+        /// With `all`, a series that is polled less often than this is written again this often.
+        pub repeat: Duration = key("repeat", Timespan(millis(100)..=days(30))).default(seconds(120)),
         /// Whether it also gets `alert` records.
         pub alerts: bool = key("alerts", BOOLEAN).default(true),
         /// The keys for its backlog.
@@ -79,9 +88,21 @@ table! {
 impl Output {
     /// None for a stream, which is not formatted.
     pub fn formatter(&self) -> Option<&str> {
-        (!matches!(self.destination, Destination::Flight { .. })).then_some(&self.format)
+        match self.destination {
+            Destination::Flight { .. } => None,
+            Destination::Scrape => Some("prometheus-text"),
+            _ => Some(&self.format),
+        }
     }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Take {
+    News,
+    All,
+}
+
+const TAKES: Choice<Take> = Choice(&[("news", Take::News), ("all", Take::All)]);
 
 const GLOB: Plain<Box<str>> = Plain {
     read: |field| field.parsed(glob),

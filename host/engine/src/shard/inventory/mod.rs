@@ -32,7 +32,7 @@ use self::monitors::Monitors;
 pub use self::monitors::PlanChange;
 pub use self::names::{Root, is_nested};
 pub use self::routine::Routine;
-pub use self::table::{Lookups, Table, last_arc};
+pub use self::table::{Lookups, RowLabels, Table, last_arc};
 use crate::plan::{Plan, stable_hash};
 use crate::shard::ids::{AgentId, MonitorId, Target};
 use crate::share::{Owner, Share, place_of};

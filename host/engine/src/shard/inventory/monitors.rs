@@ -57,6 +57,7 @@ fn identification_spec(members: &[Arc<Monitor>]) -> Option<Monitor> {
         on: events.into_iter().collect(),
         timeout: members.iter().map(|spec| spec.timeout).max()?,
         retries: members.iter().map(|spec| spec.retries).max()?,
+        transforms: Vec::new(),
         filters: Vec::new(),
         ..Monitor::clone(first)
     })
@@ -96,7 +97,7 @@ impl Monitors {
         let mut groups: BTreeMap<MonitorId, (Vec<_>, Vec<_>)> = BTreeMap::new();
         for (name, spec) in &plan.monitors {
             let id = self.id_for(&mut old_ids, Kind::Poll, name);
-            let mut modules = spec.filters.iter().filter_map(|one| plan.modules.get(&one.module));
+            let mut modules = spec.modules().filter_map(|one| plan.modules.get(&one.module));
             let needs_uptime = modules.any(|module| module.description().has_trait("needs-uptime"));
             let mut monitor = PollMonitor::new(spec, &mut names, needs_uptime);
             if let Some(matching) = &spec.matching {

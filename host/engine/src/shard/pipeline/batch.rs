@@ -1,7 +1,7 @@
 //! The batch that a monitor's rows are added to, until it is full or old.
 
 use trapline_config::Name;
-use trapline_model::batch::{Kind, Row, Run, flag};
+use trapline_model::batch::{Copier, Edit, Kind, Record, Row, Run, flag};
 use trapline_model::time::{MILLISECOND, Micros, Now};
 use trapline_model::{AckToken, Batch, Value};
 
@@ -40,11 +40,42 @@ pub struct OpenBatch {
     plain_subject: Option<(Option<AgentId>, u32)>,
 }
 
+#[derive(Default)]
 pub struct ClosedBatch {
     pub rows: Batch,
     pub series: Vec<u32>,
     pub informs: Informs,
     pub clock_offset: Micros,
+}
+
+impl ClosedBatch {
+    /// Adds these rows of `source`. It takes none of its informs, since only traps are those.
+    pub fn append(&mut self, source: &Self, rows: impl IntoIterator<Item = usize>) {
+        let mut copier = Copier::new(&source.rows);
+        if !self.rows.is_empty() {
+            *copier.target() = std::mem::take(&mut self.rows);
+        }
+        for record in rows.into_iter().filter_map(|row| source.rows.record(row)) {
+            copier.copy(record, Edit::default());
+            // A recovery is to stay one.
+            copier.target().kinds[self.series.len()] = record.kind() as u8;
+            self.series.push(source.series[record.row()]);
+        }
+        (self.rows, self.clock_offset) = (copier.finish(), source.clock_offset);
+    }
+
+    /// Takes out the rows that meet the test, and gives them if there are any.
+    pub fn extract(&mut self, test: impl Fn(Record<'_>) -> bool) -> Option<Self> {
+        self.rows.records().find(|&record| test(record))?;
+        let [taken, rest] = [true, false].map(|wanted| {
+            let mut part = Self::default();
+            let rows = self.rows.records().filter(|&record| test(record) == wanted);
+            part.append(self, rows.map(Record::row));
+            part
+        });
+        *self = rest;
+        Some(taken)
+    }
 }
 
 /// All of a row but its kind and its value.

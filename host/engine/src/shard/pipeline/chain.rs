@@ -1,10 +1,12 @@
-//! One monitor's filters. Each is given the same rows, and sends its own records to the sink.
+//! One monitor's filters, each of which is given the same rows and sends its own records to the
+//! sink, or its transforms, whose records go to the next stage.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use trapline_config::{FilterUse, Name, OnError};
-use trapline_model::batch::Kind;
+use trapline_model::batch::{Kind, Record};
+use trapline_model::ledger::Stage;
 use trapline_model::time::{Micros, Now, duration};
 use trapline_model::units::format_duration;
 use trapline_model::{AckToken, Alert, Batch};
@@ -12,9 +14,10 @@ use trapline_sandbox::{Module, Verdict};
 
 use super::batch::ClosedBatch;
 use super::call::Call;
+use super::derivation::Derivations;
 use super::filter::{Filter, FilterError, Runner};
 use super::held::Informs;
-use super::records::{Records, SeriesSource, flags_of, make_records, raisers};
+use super::records::{Lineage, Recipe, Records, SeriesSource, flags_of, make_records, raisers};
 use crate::plan::Plan;
 use crate::shard::ids::MonitorId;
 use crate::shard::messages::Event;
@@ -26,16 +29,43 @@ const RETIRE_AT_ONCE: usize = 4096;
 
 pub struct FilterChain {
     monitor: MonitorId,
-    pub of_traps: bool,
+    role: Role,
+    pub tap: Tap,
     /// It has the monitor's name and priority, and no rows.
     blank: Batch,
     pub filters: Vec<Filter>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Transforms,
+    Filters,
+    TrapFilters,
+}
+
+/// Which records are wanted as a [`Product`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tap {
+    None,
+    /// Those of a verdict that has computed something.
+    Computed,
+    All,
+}
+
+/// What a module has given, for the caller to take from [`Downstream`].
+pub struct Product {
+    /// In its chain.
+    pub position: usize,
+    pub rows: Batch,
+    pub lineage: Vec<Lineage>,
+    pub clock_offset: Micros,
 }
 
 /// Where records, alerts and events go.
 pub struct Downstream {
     pub reporter: Reporter,
     pub events: VecDeque<Event>,
+    pub products: Vec<Product>,
     /// For the varbinds that filters write.
     pub objects: Objects,
 }
@@ -49,28 +79,36 @@ pub struct Run<'a> {
 
 impl Downstream {
     pub fn new(reporter: Reporter) -> Self {
-        Self { reporter, events: VecDeque::new(), objects: Objects::default() }
+        Self {
+            reporter,
+            events: VecDeque::new(),
+            products: Vec::new(),
+            objects: Objects::default(),
+        }
     }
 }
 
 impl FilterChain {
-    pub fn new(monitor: MonitorId, name: Name, of_traps: bool) -> Self {
-        Self { monitor, of_traps, blank: Batch::new(name, 0), filters: Vec::new() }
+    pub fn new(monitor: MonitorId, name: Name, role: Role) -> Self {
+        let tap = if role == Role::Transforms { Tap::All } else { Tap::None };
+        Self { monitor, role, tap, blank: Batch::new(name, 0), filters: Vec::new() }
     }
 
+    /// Gives the rows to each filter.
     pub fn process(&mut self, run: &mut Run<'_>, batch: ClosedBatch) {
         let ClosedBatch { mut rows, series, informs, clock_offset } = batch;
         let count = self.filters.len();
         if count == 0 {
-            run.out.reporter.sink.send(std::mem::take(&mut rows), &informs.acks);
+            let all = Records::unchanged(std::mem::take(&mut rows), &series, self.tap);
+            self.pass_on(run, (0, clock_offset), all, &informs.acks);
         }
         for position in 0..count {
             let call = Call::Process(&rows, &series, clock_offset);
             if let Some(flags) = self.call(run, position, call, &informs) {
                 let rows =
                     if position + 1 == count { std::mem::take(&mut rows) } else { rows.clone() };
-                let filter = self.filters[position].usage.module.clone();
-                run.out.reporter.sink.send(Batch { filter, flags, ..rows }, &informs.acks);
+                let all = Records::unchanged(Batch { flags, ..rows }, &series, self.tap);
+                self.pass_on(run, (position, clock_offset), all, &informs.acks);
             }
             if self.filters[position].held.is_full() {
                 self.close_filter(run, position);
@@ -79,13 +117,59 @@ impl FilterChain {
         informs.acks.into_iter().for_each(AckToken::done);
     }
 
+    /// Gives the rows to one transform.
+    pub fn transform(&mut self, run: &mut Run<'_>, position: usize, batch: ClosedBatch) {
+        let ClosedBatch { rows, series, informs, clock_offset } = batch;
+        let call = Call::Process(&rows, &series, clock_offset);
+        if let Some(flags) = self.call(run, position, call, &informs) {
+            let all = Records::unchanged(Batch { flags, ..rows }, &series, self.tap);
+            self.pass_on(run, (position, clock_offset), all, &[]);
+        }
+    }
+
+    fn pass_on(
+        &self,
+        run: &mut Run<'_>,
+        (position, clock_offset): (usize, Micros),
+        Records { batch: mut rows, lineage, .. }: Records,
+        acks: &[AckToken],
+    ) {
+        if rows.is_empty() {
+            return;
+        }
+        if self.role == Role::Transforms {
+            return run.out.products.push(Product { position, rows, lineage, clock_offset });
+        }
+        if let Some(filter) = self.filters.get(position) {
+            rows.filter = filter.usage.module.clone();
+        }
+        let is_wanted = |one: &Lineage| self.tap == Tap::All || one.computed.is_some();
+        if lineage.iter().any(is_wanted) {
+            run.out.products.push(Product { position, rows: rows.clone(), lineage, clock_offset });
+        }
+        run.out.reporter.sink.send(rows, acks);
+    }
+
     /// Tells of series that have ended, and wakes the filters whose time has come.
     pub fn retire_and_wake(&mut self, run: &mut Run<'_>, ended: &[u32]) {
-        for position in 0..self.filters.len() {
-            for call in ended.chunks(RETIRE_AT_ONCE).map(Call::Retire).chain([Call::Wake]) {
-                self.call(run, position, call, &Informs::default());
-            }
+        (0..self.filters.len()).for_each(|position| self.retire_and_wake_one(run, position, ended));
+    }
+
+    pub fn retire_and_wake_one(&mut self, run: &mut Run<'_>, position: usize, ended: &[u32]) {
+        for call in ended.chunks(RETIRE_AT_ONCE).map(Call::Retire).chain([Call::Wake]) {
+            self.call(run, position, call, &Informs::default());
         }
+    }
+
+    /// Whether it has these modules with these parameters, in this order.
+    pub fn is_of(&self, uses: &[FilterUse]) -> bool {
+        let own = self.filters.iter().map(|one| (&one.usage.module, &one.usage.params));
+        own.eq(uses.iter().map(|usage| (&usage.module, &usage.params)))
+    }
+
+    pub fn sees_table_rows(&self) -> bool {
+        let runners = self.filters.iter().flat_map(|one| one.shadow.iter().chain([&one.current]));
+        runners.into_iter().any(|runner| runner.module.sees_table_rows())
     }
 
     #[inline]
@@ -98,7 +182,7 @@ impl FilterChain {
     }
 
     /// It gives up what it holds, and starts afresh with the next rows.
-    fn close_filter(&mut self, run: &mut Run<'_>, position: usize) {
+    pub fn close_filter(&mut self, run: &mut Run<'_>, position: usize) {
         self.call(run, position, Call::Close, &Informs::default());
         let filter = &mut self.filters[position];
         (filter.current, filter.held) =
@@ -128,15 +212,20 @@ impl FilterChain {
         let mut old: Vec<_> = self.filters.drain(..).map(Some).collect();
         for (usage, source) in uses.iter().zip(sources) {
             let Some(module) = plan.modules.get(&usage.module) else { continue };
-            let fresh = || Filter::new(usage.clone(), module.clone());
+            let stage = if self.role == Role::Transforms { "transform" } else { "filter" };
+            let fresh = || Filter::new(stage, usage.clone(), module.clone());
             let mut filter = source.and_then(|at| old[at].take()).unwrap_or_else(fresh);
             filter.usage = usage.clone();
             filter.set_shadow(run.now, plan.candidates.get(&usage.module));
-            let name = format!("{}/{}", self.blank.monitor, usage.module);
             let earlier =
                 self.filters.iter().filter(|one| one.usage.module == usage.module).count();
-            filter.counters.name =
-                if earlier == 0 { name } else { format!("{name}#{}", earlier + 1) };
+            let name = match earlier {
+                0 => usage.module.clone(),
+                _ => format!("{}#{}", usage.module, earlier + 1).into(),
+            };
+            filter.counters.name = format!("{}/{name}", self.blank.monitor);
+            let label = if self.role == Role::Transforms { Name::default() } else { name };
+            filter.derivations = Derivations::new(&usage.module, label);
             self.filters.push(filter);
         }
     }
@@ -164,42 +253,73 @@ impl FilterChain {
         informs: &Informs,
     ) -> Option<Vec<u8>> {
         let filter = &mut self.filters[position];
-        let answer = filter.call(run.now, call, |series| run.series.exists(series))?;
+        let answer = filter.call(run.now, call, run.series)?;
         let journaled = answer
             .as_ref()
             .ok()
             .and_then(|verdict| journal(filter, (call, verdict), informs, run.out));
         let all_acks = journaled.map(|ack| [&informs.acks[..], &[ack]].concat());
         let acks = all_acks.as_deref().unwrap_or(&informs.acks);
-        let (rows, series) = match call {
-            Call::Process(rows, series, _) => (rows, series),
-            _ => (&self.blank, &[][..]),
+        let (rows, series, clock_offset) = match call {
+            Call::Process(rows, series, clock_offset) => (rows, series, clock_offset),
+            _ => (&self.blank, &[][..], run.now.offset),
         };
         filter.counters.came_in += rows.len() as u64;
-        let flags = match answer {
+        let (of_traps, mut flags) = (self.role == Role::TrapFilters, None);
+        let records = match answer {
             Ok(verdict) => {
                 if let Some(name) = filter.usage.event.clone() {
-                    let (monitor, is_from_trap, scope) =
-                        (self.monitor, self.of_traps, filter.usage.scope);
                     let event = Event {
                         name,
-                        scope,
-                        monitor,
-                        is_from_trap,
+                        scope: filter.usage.scope,
+                        monitor: self.monitor,
+                        is_from_trap: of_traps,
                         agents: raisers(series, &verdict, run.series),
                     };
                     run.out.events.extend(Some(event).filter(|event| !event.agents.is_empty()));
                 }
-                follow_verdict(run, filter, (rows, self.of_traps), &verdict, acks)
+                flags = flags_if_all_pass(rows, &verdict);
+                let recipe = Recipe {
+                    rows,
+                    series,
+                    of_traps,
+                    renames: self.role == Role::Transforms,
+                    wants_lineage: self.tap != Tap::None,
+                    derivations: &mut filter.derivations,
+                };
+                let records = match flags {
+                    Some(_) => Records { passed: rows.len() as u64, ..Records::default() },
+                    None => {
+                        make_records(run.now, recipe, &verdict, run.series, &mut run.out.objects)
+                    }
+                };
+                filter.counters.went_on += records.passed;
+                filter.counters.filtered += rows.len() as u64 - records.passed;
+                filter.counters.added +=
+                    (records.batch.len() as u64).saturating_sub(records.passed);
+                records
+            }
+            Err(error) if self.role == Role::Transforms => {
+                filter.counters.dropped.add("transform-failed", rows.len() as u64);
+                report(run, filter, error);
+                Records::default()
             }
             Err(error) => {
-                do_without(run, filter, rows, acks);
+                let records = do_without(filter, (rows, series), acks, self.tap);
                 report(run, filter, error);
-                None
+                records
             }
         };
+        self.pass_on(run, (position, clock_offset), records, acks);
         all_acks.into_iter().flatten().for_each(AckToken::done);
         flags
+    }
+}
+
+impl Records {
+    fn unchanged(batch: Batch, series: &[u32], tap: Tap) -> Self {
+        let lineage = if tap == Tap::All { Lineage::unchanged(series) } else { Vec::new() };
+        Self { passed: batch.len() as u64, batch, lineage }
     }
 }
 
@@ -223,60 +343,49 @@ fn journal(
     filter.held.follow(answer, informs, &name, &*out.reporter.sink)
 }
 
-fn follow_verdict(
-    run: &mut Run<'_>,
-    filter: &mut Filter,
-    (rows, of_traps): (&Batch, bool),
-    verdict: &Verdict,
-    acks: &[AckToken],
-) -> Option<Vec<u8>> {
-    if !rows.is_empty()
+fn flags_if_all_pass(rows: &Batch, verdict: &Verdict) -> Option<Vec<u8>> {
+    let all_pass = !rows.is_empty()
         && verdict.passes_all(rows.len())
-        && !rows.kinds.contains(&(Kind::Recovery as u8))
-    {
-        filter.counters.went_on += rows.len() as u64;
-        let flags = verdict.entries().zip(&rows.flags);
-        return Some(flags.map(|(entry, &flags)| flags_of(&entry, flags)).collect());
-    }
-    let Records { batch, passed } =
-        make_records(run.now, (rows, of_traps), verdict, run.series, &mut run.out.objects);
-    filter.counters.went_on += passed;
-    filter.counters.filtered += rows.len() as u64 - passed;
-    filter.counters.added += batch.len() as u64 - passed;
-    if !batch.is_empty() {
-        run.out.reporter.sink.send(Batch { filter: filter.usage.module.clone(), ..batch }, acks);
-    }
-    None
+        && !rows.kinds.contains(&(Kind::Recovery as u8));
+    let flags =
+        || verdict.entries().zip(&rows.flags).map(|(entry, &flags)| flags_of(&entry, flags));
+    all_pass.then(|| flags().collect())
 }
 
 /// Unless `on-error` says otherwise, the rows go on as if there were no filter, and say so.
-fn do_without(run: &mut Run<'_>, filter: &mut Filter, rows: &Batch, acks: &[AckToken]) {
-    let mut records = Batch { filter: filter.usage.module.clone(), ..rows.unfiltered() };
-    let (judged, held) = (records.len() as u64, std::mem::take(&mut filter.held));
+fn do_without(
+    filter: &mut Filter,
+    (rows, series): (&Batch, &[u32]),
+    acks: &[AckToken],
+    tap: Tap,
+) -> Records {
+    let is_judged = |(_, record): &(_, Record<'_>)| record.kind() != Kind::Recovery;
+    let series = series.iter().copied().zip(rows.records()).filter(is_judged).map(|(one, _)| one);
+    let mut records = Records::unchanged(rows.unfiltered(), &Vec::from_iter(series), tap);
+    let (judged, held) = (records.passed, std::mem::take(&mut filter.held));
     filter.counters.filtered += rows.len() as u64 - judged;
     if filter.usage.on_error == OnError::Drop {
         // Not done, so that no inform among them is acknowledged.
         drop(acks.to_vec());
         held.into_acks().for_each(AckToken::done);
-        records = Batch::default();
+        records = Records::default();
     } else if filter.current.module.description().has_trait("computes-values") {
         // A consumer would take the raw values for its results.
-        records = records.select(|record| record.kind() != Kind::Value);
+        let others = records.batch.select(|record| record.kind() != Kind::Value);
+        records = Records::unchanged(others, &[], Tap::None);
     }
-    filter.counters.dropped.add("filter-failed", judged - records.len() as u64);
-    filter.counters.went_on += records.len() as u64;
-    if !records.is_empty() {
-        run.out.reporter.sink.send(records, acks);
-    }
+    filter.counters.dropped.add("filter-failed", judged - records.passed);
+    filter.counters.went_on += records.passed;
+    records
 }
 
 fn report(run: &mut Run<'_>, filter: &Filter, error: FilterError) {
-    let (name, module) = (&filter.counters.name, &filter.usage.module);
+    let (Stage { stage, name, .. }, module) = (&filter.counters, &filter.usage.module);
     match error {
         FilterError::Quarantined => {}
         FilterError::Fault(fault) => {
             let alert =
-                Alert::new("module-failed", format!("filter {name} was restarted: {fault}"));
+                Alert::new("module-failed", format!("{stage} {name} was restarted: {fault}"));
             run.out.reporter.alert(run.now, name, alert.about("module", module));
         }
         FilterError::Quarantining(fault, length) => {

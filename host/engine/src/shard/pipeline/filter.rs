@@ -6,10 +6,12 @@ use std::sync::Arc;
 use trapline_config::FilterUse;
 use trapline_model::ledger::Stage;
 use trapline_model::time::{MILLISECOND, Micros, Now};
-use trapline_sandbox::{Fault, FilterInstance, Grouping, Module, Verdict};
+use trapline_sandbox::{Fault, FilterInstance, Module, Verdict};
 
 use super::call::Call;
+use super::derivation::Derivations;
 use super::held::HeldInforms;
+use super::records::SeriesSource;
 
 pub struct Filter {
     pub usage: FilterUse,
@@ -18,6 +20,7 @@ pub struct Filter {
     pub shadow: Option<Runner>,
     pub counters: Stage,
     pub held: HeldInforms,
+    pub derivations: Derivations,
 }
 
 pub struct Runner {
@@ -40,13 +43,13 @@ impl Runner {
         Self { module, instance: None, wake_at: None }
     }
 
-    /// None where the call is of no concern to it. `exists` says whether a series does.
+    /// None where the call is of no concern to it.
     fn call(
         &mut self,
         now: Now,
         usage: &FilterUse,
         call: Call<'_>,
-        exists: impl Fn(u32) -> bool,
+        source: &dyn SeriesSource,
     ) -> Option<Result<Verdict, FilterError>> {
         let concerned = match call {
             Call::Process(..) => true,
@@ -65,13 +68,15 @@ impl Runner {
             let mut instance = instance.map_or_else(|| self.module.filter(&usage.params), Ok)?;
             let verdict = match call {
                 Call::Process(rows, series, offset) => {
-                    instance.process(Now { offset, ..now }, rows, series, Grouping::default())
+                    let groups = self.module.sees_table_rows().then(|| source.group(rows, series));
+                    let groups = groups.unwrap_or_default();
+                    instance.process(Now { offset, ..now }, rows, series, groups.borrow())
                 }
                 Call::Retire(series) => instance.retire(now.steady, series),
                 Call::Wake => instance.wake(now.steady, false),
                 Call::Close => instance.wake(now.steady, true),
             }?;
-            verdict.check_series(exists).map(|()| (instance, verdict))
+            verdict.check_series(|series| source.exists(series)).map(|()| (instance, verdict))
         };
         Some(match answer() {
             Ok((instance, verdict)) => {
@@ -120,12 +125,13 @@ impl Runner {
 }
 
 impl Filter {
-    pub fn new(usage: FilterUse, module: Arc<Module>) -> Self {
+    pub fn new(stage: &'static str, usage: FilterUse, module: Arc<Module>) -> Self {
         Self {
             usage,
             current: Runner::new(module),
             shadow: None,
-            counters: Stage::new("filter", ""),
+            counters: Stage::new(stage, ""),
+            derivations: Derivations::default(),
             held: HeldInforms::default(),
         }
     }
@@ -135,11 +141,11 @@ impl Filter {
         &mut self,
         now: Now,
         call: Call<'_>,
-        exists: impl Fn(u32) -> bool,
+        source: &dyn SeriesSource,
     ) -> Option<Result<Verdict, FilterError>> {
-        let answer = self.current.call(now, &self.usage, call, &exists);
+        let answer = self.current.call(now, &self.usage, call, source);
         if let Some(shadow) = &mut self.shadow {
-            let other = shadow.call(now, &self.usage, call, &exists);
+            let other = shadow.call(now, &self.usage, call, source);
             let verdicts = [&answer, &other].map(|answer| answer.as_ref()?.as_ref().ok());
             match (call, verdicts) {
                 (Call::Process(rows, ..), [Some(current), Some(candidate)]) => {

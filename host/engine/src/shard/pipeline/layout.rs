@@ -6,10 +6,18 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::derivation::Derivation;
 use crate::shard::values::Object;
 
-/// An OID, and whether it is of the monitor's `get`. The others were found by its walk.
-pub type Slot = (Rc<Object>, bool);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Slot {
+    /// One of the monitor's `get`.
+    Variable(Rc<Object>),
+    /// What its walk has found.
+    Row(Rc<Object>),
+    /// What a module has made of the series in another slot.
+    Derived(u32, Rc<Derivation>),
+}
 
 /// Slot 0 is for the polls as a whole. The others are in the order in which their values first
 /// came, which is mostly the order in which they come again.

@@ -1,14 +1,22 @@
-//! Gathers each monitor's rows in batches, numbers their series, and runs them through its filters.
+//! Gathers each monitor's rows in batches, numbers their series, runs them through its transforms
+//! and filters, and keeps the latest values for the outputs that want them all.
 
 mod batch;
 mod call;
 mod chain;
+mod derivation;
 mod filter;
+mod gather;
+mod groups;
 mod held;
 mod layout;
+mod metrics;
+mod monitor;
+mod publishing;
 mod records;
 mod replay;
 mod series;
+mod stages;
 #[cfg(test)]
 mod tests;
 
@@ -17,20 +25,22 @@ use std::hint::black_box;
 use std::rc::Rc;
 
 use foldhash::HashSet;
-use trapline_config::FilterUse;
-use trapline_model::ledger::Stage;
+use trapline_model::Subscription;
 use trapline_model::time::{Micros, Now};
 
-use self::batch::MAX_AGE;
 pub use self::batch::{OpenBatch, RowHead, add_subject};
-use self::chain::{Downstream, FilterChain, Run};
-use self::layout::Layout;
+use self::chain::{Downstream, Role};
+use self::layout::{Layout, Slot};
+use self::metrics::{AgentMetrics, Repeats, TargetMetrics};
+pub use self::metrics::{Ending, Outcome, ScrapePart, Scraping};
+use self::monitor::MonitorPipeline;
 pub use self::replay::{FilterReplay, ReplayOutcome};
 pub use self::series::SeriesCursor;
-use self::series::{Numbers, SeriesView, TargetSeries};
+use self::series::TargetSeries;
+use self::stages::{Retiring, Stages};
 use crate::shard::ids::{Dense, MonitorId, Target};
 use crate::shard::interner::Interner;
-use crate::shard::inventory::{Inventory, Lookups, PollMonitor, Table};
+use crate::shard::inventory::{Inventory, Lookups, Table};
 use crate::shard::messages::Event;
 use crate::shard::reporter::Reporter;
 use crate::status::Status;
@@ -41,42 +51,41 @@ pub struct Pipeline {
     targets: Dense<TargetSeries>,
     layouts: Interner<Layout>,
     out: Downstream,
-}
-
-pub struct MonitorPipeline {
-    pub batch: OpenBatch,
-    pub numbers: Numbers,
-    chain: FilterChain,
-    /// The time under which it stands in the timers.
-    timer: Option<Micros>,
+    /// This and the rest stay empty while outputs take only the news.
+    subscriptions: Vec<Subscription>,
+    published: Dense<TargetMetrics>,
+    agents: AgentMetrics,
+    repeats: Repeats,
+    to_read_again: Vec<Target>,
 }
 
 /// Where one target's rows go. Call [`Pipeline::tend`] afterwards.
 pub struct TargetRows<'a> {
     pub batch: &'a mut OpenBatch,
     pub series: SeriesCursor<'a>,
-    /// Series, failures and recoveries are for filters alone.
+    /// Whether anything tells its series apart.
+    pub has_series: bool,
+    /// Failures and recoveries are for filters alone.
     pub has_filters: bool,
-}
-
-impl MonitorPipeline {
-    #[inline]
-    pub fn has_filters(&self) -> bool {
-        !self.chain.filters.is_empty()
-    }
-
-    #[inline]
-    fn deadline(&self, now: Now) -> Option<Micros> {
-        let retiring = (!self.numbers.retiring.is_empty())
-            .then(|| self.timer.unwrap_or(Micros::MAX).min(now.steady + MAX_AGE));
-        [self.chain.wake_at(), self.batch.deadline(), retiring].into_iter().flatten().min()
-    }
 }
 
 impl Pipeline {
     pub fn new(reporter: Reporter) -> Self {
         let (monitors, timers, targets, layouts) = Default::default();
-        Self { monitors, timers, targets, layouts, out: Downstream::new(reporter) }
+        let (subscriptions, published, agents, repeats, to_read_again) = Default::default();
+        let out = Downstream::new(reporter);
+        Self {
+            monitors,
+            timers,
+            targets,
+            layouts,
+            out,
+            subscriptions,
+            published,
+            agents,
+            repeats,
+            to_read_again,
+        }
     }
 
     /// Call [`tend`](Self::tend) after adding rows to it, or retiring its series.
@@ -88,17 +97,18 @@ impl Pipeline {
     #[inline]
     pub fn rows_of(&mut self, target: Target) -> Option<TargetRows<'_>> {
         let monitor = self.monitors.get_mut(target.monitor)?.as_deref_mut()?;
-        let (has_filters, own) = (monitor.has_filters(), self.targets.entry(target.id));
-        let series = SeriesCursor { target, own, numbers: &mut monitor.numbers };
-        Some(TargetRows { batch: &mut monitor.batch, series, has_filters })
+        let (has_series, has_filters) = (monitor.has_series(), monitor.has_filters());
+        let (own, numbers) = (self.targets.entry(target.id), &mut monitor.numbers);
+        let series = SeriesCursor { agent: target.agent, target: target.id, own, numbers };
+        Some(TargetRows { batch: &mut monitor.batch, series, has_series, has_filters })
     }
 
     /// Sends on a batch that is full, or sets the time at which it will be old.
     #[inline]
     pub fn tend(&mut self, now: Now, inventory: &Inventory, id: MonitorId) {
         let Some(Some(monitor)) = self.monitors.get_mut(id) else { return };
-        if monitor.batch.is_full() {
-            return self.flush(now, inventory, id, Vec::new());
+        if monitor.is_full() {
+            return self.flush(now, inventory, id);
         }
         let deadline = monitor.deadline(now);
         if deadline != monitor.timer {
@@ -113,12 +123,13 @@ impl Pipeline {
         while let Some(&(_, id)) = self.timers.first().filter(|(time, _)| *time <= now.steady) {
             self.timers.pop_first();
             self.monitor(id).into_iter().for_each(|monitor| monitor.timer = None);
-            self.flush(now, inventory, id, Vec::new());
+            self.flush(now, inventory, id);
         }
     }
 
     pub fn deadline(&self) -> Option<Micros> {
-        self.timers.first().map(|&(time, _)| time)
+        let of_batches = self.timers.first().map(|&(time, _)| time);
+        [of_batches, self.agents.deadline, self.repeats.deadline()].into_iter().flatten().min()
     }
 
     #[inline]
@@ -126,37 +137,38 @@ impl Pipeline {
         self.out.events.pop_front()
     }
 
-    fn with_chain(
+    fn stages<'a>(
+        &'a mut self,
+        now: Now,
+        inventory: &'a Inventory,
+        id: MonitorId,
+    ) -> Option<Stages<'a>> {
+        let Self { monitors, targets, published, out, .. } = self;
+        let monitor = monitors.get_mut(id)?.as_deref_mut()?;
+        Some(Stages { now, inventory, monitor, targets, published, out })
+    }
+
+    fn flush(&mut self, now: Now, inventory: &Inventory, id: MonitorId) {
+        self.flush_and_retire(now, inventory, id, (&mut [], Ending::Marked));
+    }
+
+    fn flush_and_retire(
         &mut self,
         now: Now,
         inventory: &Inventory,
         id: MonitorId,
-        work: impl FnOnce(&mut FilterChain, &mut Run<'_>),
+        (retiring, ending): (&mut Retiring, Ending),
     ) {
-        let Some(Some(monitor)) = self.monitors.get_mut(id) else { return };
-        let series = &SeriesView { numbers: &monitor.numbers, targets: &self.targets, inventory };
-        work(&mut monitor.chain, &mut Run { now, series, out: &mut self.out });
-    }
-
-    /// The filters are given the rows, and then told that the `ended` series have.
-    fn flush(&mut self, now: Now, inventory: &Inventory, id: MonitorId, mut ended: Vec<u32>) {
-        let Some(monitor) = self.monitor(id) else { return };
-        let (batch, traps) = (monitor.batch.close(), std::mem::take(&mut monitor.numbers.retiring));
-        ended.extend(&traps);
-        self.with_chain(now, inventory, id, |chain, run| {
-            batch.into_iter().for_each(|batch| chain.process(run, batch));
-            chain.retire_and_wake(run, &ended);
-        });
-        if let Some(monitor) = self.monitor(id) {
-            traps.into_iter().for_each(|series| drop(monitor.numbers.traps.remove(series)));
-        }
+        let Some(mut stages) = self.stages(now, inventory, id) else { return };
+        let notices = stages.flush(retiring, ending);
+        self.follow_notices(now, &notices);
         self.tend(now, inventory, id);
     }
 
     /// So that rows meet the filters, and the agents, that they came under.
     pub fn flush_all(&mut self, now: Now, inventory: &Inventory) {
         for id in Vec::from_iter(self.timers.iter().map(|&(_, id)| id)) {
-            self.flush(now, inventory, id, Vec::new());
+            self.flush(now, inventory, id);
         }
     }
 
@@ -165,85 +177,127 @@ impl Pipeline {
         for id in Vec::from_iter(self.iter().map(|(id, _)| id)) {
             self.close_monitor(now, inventory, id);
         }
+        self.agents.send(&*self.out.reporter.sink);
     }
 
     fn close_monitor(&mut self, now: Now, inventory: &Inventory, id: MonitorId) {
-        self.flush(now, inventory, id, Vec::new());
-        self.with_chain(now, inventory, id, |chain, run| chain.close(run));
+        self.flush(now, inventory, id);
+        self.stages(now, inventory, id).iter_mut().for_each(Stages::close);
         self.tend(now, inventory, id);
     }
 
     /// Call with no rows waiting.
     pub fn set_plan(&mut self, now: Now, inventory: &Inventory, removed: &HashSet<MonitorId>) {
         self.out.objects.set_mibs(&inventory.plan.mibs);
-        for &id in removed {
-            self.close_monitor(now, inventory, id);
-            self.monitors
-                .take(id)
-                .and_then(|gone| gone.timer)
-                .map(|time| self.timers.remove(&(time, id)));
-        }
+        removed.iter().for_each(|&id| self.remove_monitor(now, inventory, id));
         let polls = inventory.monitors.iter().filter(|(_, one)| one.identification.is_none());
-        for (id, PollMonitor { spec, .. }) in polls {
-            self.configure(now, inventory, (id, false), spec.priority, &spec.filters);
-        }
+        let lacking = polls
+            .map(|(id, _)| id)
+            .filter(|&id| self.configure_monitor(now, inventory, id))
+            .collect();
+        self.follow_subscriptions(now, inventory, &lacking);
         for listener in &inventory.monitors.trap_listeners {
-            let spec = &listener.spec;
-            self.configure(now, inventory, (listener.id, true), spec.priority, &spec.filters);
+            self.add_monitor(inventory, listener.id, Role::TrapFilters);
+            if let Some(mut stages) = self.stages(now, inventory, listener.id) {
+                stages.configure_filters(listener.spec.priority, &listener.spec.filters);
+            }
+            self.tend(now, inventory, listener.id);
         }
     }
 
-    fn configure(
-        &mut self,
-        now: Now,
-        inventory: &Inventory,
-        (id, of_traps): (MonitorId, bool),
-        priority: u8,
-        uses: &[FilterUse],
-    ) {
-        let monitor = self.monitors.entry(id).get_or_insert_with(|| {
-            let name = inventory.monitors.name(id);
-            let (batch, chain) =
-                (OpenBatch::new(name.clone()), FilterChain::new(id, name, of_traps));
-            Box::new(MonitorPipeline { batch, chain, numbers: Numbers::default(), timer: None })
-        });
-        (monitor.batch.rows.priority, monitor.batch.is_bulk) =
-            (priority, !of_traps && uses.is_empty());
-        self.with_chain(now, inventory, id, |chain, run| {
-            chain.configure(run, &inventory.plan, priority, uses)
-        });
+    fn add_monitor(&mut self, inventory: &Inventory, id: MonitorId, role: Role) {
+        let new = || Box::new(MonitorPipeline::new(id, inventory.monitors.name(id), role));
+        self.monitors.entry(id).get_or_insert_with(new);
+    }
+
+    /// For a poll monitor, new or known. Says whether an output lacks the values that it has read.
+    pub fn configure_monitor(&mut self, now: Now, inventory: &Inventory, id: MonitorId) -> bool {
+        self.add_monitor(inventory, id, Role::Filters);
+        let is_lacking = self.subscribe(inventory, id);
+        if let Some((mut stages, monitor)) =
+            self.stages(now, inventory, id).zip(inventory.monitors.get(id))
+        {
+            stages.configure(&monitor.spec);
+        }
         self.tend(now, inventory, id);
+        is_lacking
+    }
+
+    /// Its modules give up what they hold, and its series end.
+    pub fn remove_monitor(&mut self, now: Now, inventory: &Inventory, id: MonitorId) {
+        self.close_monitor(now, inventory, id);
+        if let Some(mut stages) = self.stages(now, inventory, id) {
+            if let Some(mut publisher) = stages.publisher() {
+                for (agent, target) in publisher.view.numbers.targets() {
+                    publisher.end_target(agent, target, Ending::Marked);
+                }
+            }
+            stages.send();
+        }
+        self.monitors
+            .take(id)
+            .and_then(|gone| gone.timer)
+            .map(|time| self.timers.remove(&(time, id)));
     }
 
     /// At once, since the filters' last records of these series need their names and labels.
-    fn retire(&mut self, now: Now, inventory: &Inventory, target: Target, slots: &[u32]) {
-        if slots.is_empty() {
-            return;
-        }
-        let own = self.targets.entry(target.id);
-        let ended = slots.iter().map(|&slot| own.number(slot)).collect();
-        self.flush(now, inventory, target.monitor, ended);
-        if let Some(Some(monitor)) = self.monitors.get_mut(target.monitor) {
-            self.targets.entry(target.id).remove(slots, &mut monitor.numbers);
+    fn retire(&mut self, now: Now, inventory: &Inventory, target: Target, slots: Vec<u32>) {
+        if !slots.is_empty() {
+            let retiring = &mut [(target.id, slots)];
+            self.flush_and_retire(now, inventory, target.monitor, (retiring, Ending::Marked));
         }
     }
 
-    pub fn remove_target(&mut self, now: Now, inventory: &Inventory, target: Target) {
+    pub fn remove_target(
+        &mut self,
+        now: Now,
+        inventory: &Inventory,
+        target: Target,
+        ending: Ending,
+    ) {
+        self.begin_rows(now, inventory, target);
         let slots = self.targets.entry(target.id).all_slots();
-        self.retire(now, inventory, target, &slots);
+        if !slots.is_empty() {
+            self.flush_and_retire(
+                now,
+                inventory,
+                target.monitor,
+                (&mut [(target.id, slots)], ending),
+            );
+        }
         self.targets.take(target.id);
+        // The next target with this id is likely to be the one that takes its place.
+        if let Some(state) = self.published.get_mut(target.id) {
+            *state = TargetMetrics { floor: now.wall(), ..TargetMetrics::default() };
+        }
+        self.to_read_again.retain(|other| *other != target);
     }
 
     /// Its monitor reads something else. A variable that stays keeps its series, and so does a row
-    /// for as long as walks find it.
+    /// for as long as walks find it. Its metrics may have other names or labels, and begin anew.
     pub fn change_target(&mut self, now: Now, inventory: &Inventory, target: Target) {
         let Some(monitor) = inventory.monitors.get(target.monitor) else { return };
-        let gone =
-            self.targets.entry(target.id).slots(|_, object, is_variable| match is_variable {
-                true => !(0..monitor.get.len()).any(|at| monitor.variable(at) == *object),
-                false => monitor.walk.is_empty(),
-            });
-        self.retire(now, inventory, target, &gone);
+        self.lose(now, inventory, target);
+        let gone = self.targets.entry(target.id).slots(|_, slot| match slot {
+            Slot::Variable(object) => {
+                !(0..monitor.get.len()).any(|at| monitor.variable(at) == *object)
+            }
+            Slot::Row(_) => monitor.walk.is_empty(),
+            Slot::Derived(..) => false,
+        });
+        if self.monitor(target.monitor).is_some_and(|one| one.follows_polls()) || !gone.is_empty() {
+            self.flush_and_retire(
+                now,
+                inventory,
+                target.monitor,
+                (&mut [(target.id, gone)], Ending::Marked),
+            );
+        }
+        self.published
+            .get_mut(target.id)
+            .into_iter()
+            .for_each(|state| state.floor = state.floor.max(now.wall()));
+        self.recover(target);
         if monitor.table.is_none() {
             self.targets.entry(target.id).set_labels(None);
         }
@@ -260,7 +314,7 @@ impl Pipeline {
         lookups: &Lookups,
     ) {
         if let Some(slots) = self.targets.entry(target.id).relabelled(table, lookups) {
-            self.retire(now, inventory, target, &slots);
+            self.retire(now, inventory, target, slots);
             self.targets.entry(target.id).set_labels(Some((table, lookups)));
         }
     }
@@ -276,8 +330,8 @@ impl Pipeline {
     ) {
         if let Some(is_complete) = walked {
             let gone = self.targets.entry(target.id).age_rows(is_complete);
-            self.retire(now, inventory, target, &gone);
-        } else if self.monitor(target.monitor).is_none_or(|monitor| !monitor.has_filters()) {
+            self.retire(now, inventory, target, gone);
+        } else if self.monitor(target.monitor).is_none_or(|monitor| !monitor.has_series()) {
             return;
         }
         self.targets.entry(target.id).share_layout(&mut self.layouts);
@@ -286,7 +340,7 @@ impl Pipeline {
     /// Brings the target's memory into the cache.
     #[inline]
     pub fn prefetch(&self, target: Target) {
-        if matches!(self.monitors.get(target.monitor), Some(Some(monitor)) if monitor.has_filters())
+        if matches!(self.monitors.get(target.monitor), Some(Some(monitor)) if monitor.has_series())
         {
             black_box(self.targets.get(target.id).map(TargetSeries::is_empty));
         }
@@ -297,15 +351,7 @@ impl Pipeline {
     }
 
     pub fn status(&self) -> Status {
-        let stages = self.iter().flat_map(|(_, monitor)| {
-            let queued = monitor.batch.rows.len() as u64;
-            let counters = monitor.chain.filters.iter().map(|filter| &filter.counters);
-            counters.map(move |stage| Stage {
-                came_in: stage.came_in + queued,
-                queued,
-                ..stage.clone()
-            })
-        });
+        let stages = self.iter().flat_map(|(_, monitor)| monitor.stages());
         Status { ledger: stages.collect(), ..self.out.reporter.counters.clone() }
     }
 }

@@ -12,9 +12,9 @@ use trapline_model::{AckToken, Alert, Batch, Sink, Value};
 use trapline_sandbox::Module;
 
 use super::batch::ClosedBatch;
-use super::chain::{Downstream, FilterChain, Run};
+use super::chain::{Downstream, FilterChain, Role, Run};
 use super::held::Informs;
-use super::records::SeriesSource;
+use super::records::{Described, SeriesSource};
 use crate::plan::Plan;
 use crate::shard::ids::AgentId;
 use crate::shard::reporter::Reporter;
@@ -85,10 +85,10 @@ impl SeriesSource for RecordedSeries {
         Some(self.all.get(series as usize)?.agent.as_ref()?.0)
     }
 
-    fn describe(&self, series: u32, batch: &mut Batch) -> Option<(u32, Option<Rc<Object>>)> {
+    fn describe(&self, series: u32, batch: &mut Batch) -> Option<Described> {
         let Series { agent, object, labels } = self.all.get(series as usize)?;
         let name = agent.as_ref().map_or("", |(_, name)| name);
-        Some((batch.add_subject(name, labels.iter()), object.clone()))
+        Some(Described::of(batch.add_subject(name, labels.iter()), object.clone(), batch))
     }
 }
 
@@ -170,8 +170,14 @@ impl FilterReplay {
 
     fn position(&mut self, monitor: &Name, of_traps: bool) -> usize {
         *self.positions.entry((monitor.clone(), of_traps)).or_insert_with(|| {
-            let (mut chain, series) =
-                (FilterChain::new(0, monitor.clone(), of_traps), RecordedSeries::default());
+            let (mut chain, series) = (
+                FilterChain::new(
+                    0,
+                    monitor.clone(),
+                    if of_traps { Role::TrapFilters } else { Role::Filters },
+                ),
+                RecordedSeries::default(),
+            );
             let run = &mut Run { now: self.now, series: &series, out: &mut self.out };
             chain.configure(run, &self.plan, 0, std::slice::from_ref(&self.usage));
             self.monitors.push((chain, series));

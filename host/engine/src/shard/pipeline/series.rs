@@ -10,11 +10,13 @@ use smallvec::SmallVec;
 use trapline_model::Batch;
 
 use super::batch::add_subject;
-use super::layout::Layout;
-use super::records::SeriesSource;
-use crate::shard::ids::{AgentId, Dense, Target, TargetId};
+use super::derivation::Derivation;
+use super::groups::Groups;
+use super::layout::{Layout, Slot};
+use super::records::{Described, SeriesSource};
+use crate::shard::ids::{AgentId, Dense, TargetId};
 use crate::shard::interner::Interner;
-use crate::shard::inventory::{Inventory, Lookups, Table};
+use crate::shard::inventory::{Inventory, Lookups, RowLabels, Table};
 use crate::shard::values::Object;
 use crate::slab::Slab;
 
@@ -41,6 +43,60 @@ struct Page {
     first_slot: u32,
 }
 
+/// Where a polled series is.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub agent: AgentId,
+    pub target: TargetId,
+    pub slot: u32,
+}
+
+/// What a slot stands for.
+#[derive(Clone, Copy, Default)]
+pub struct Meaning<'a> {
+    /// The slot of the value that was read, and its identity. The polls as a whole have none.
+    pub root: u32,
+    pub object: Option<&'a Rc<Object>>,
+    pub is_variable: bool,
+    pub derivation: Option<&'a Rc<Derivation>>,
+    /// It is not the number that was read, and not even of that OID.
+    pub is_computed: bool,
+    pub is_named: bool,
+}
+
+impl<'a> Meaning<'a> {
+    pub fn name(&self) -> &'a str {
+        let own = || self.object.and_then(|object| object.name()).unwrap_or_default();
+        self.derivation.map_or_else(own, |derivation| &derivation.name)
+    }
+
+    /// `object` is its own, or the same with its whole index.
+    pub fn add_object(&self, object: Option<&Object>, batch: &mut Batch) -> u32 {
+        match object {
+            Some(object) if !self.is_computed => object.add_to(batch),
+            Some(object) => {
+                let oid = if self.is_named { "" } else { object.dotted() };
+                batch.add_object(oid, self.name(), object.index().unwrap_or_default())
+            }
+            None => batch.add_object("", self.name(), ""),
+        }
+    }
+}
+
+impl Numbers {
+    #[inline]
+    pub fn place(&self, series: u32) -> Option<Place> {
+        let Page { agent, target, first_slot } = *self.pages.get(series / PAGE)?;
+        Some(Place { agent, target, slot: first_slot + series % PAGE })
+    }
+
+    /// Each target that has a series, once.
+    pub fn targets(&self) -> impl Iterator<Item = (AgentId, TargetId)> {
+        let first_pages = self.pages.iter().filter(|(_, page)| page.first_slot == 0);
+        first_pages.map(|(_, page)| (page.agent, page.target))
+    }
+}
+
 #[derive(Default)]
 pub struct TargetSeries {
     layout: Option<Rc<Layout>>,
@@ -65,7 +121,8 @@ struct Rows {
 
 /// Gives the series of one target's values.
 pub struct SeriesCursor<'a> {
-    pub(super) target: Target,
+    pub(super) agent: AgentId,
+    pub(super) target: TargetId,
     pub(super) own: &'a mut TargetSeries,
     pub(super) numbers: &'a mut Numbers,
 }
@@ -95,24 +152,42 @@ impl SeriesCursor<'_> {
         (self.own.number(slot), is_new)
     }
 
+    /// The slot of what a module makes of that one.
+    #[inline]
+    pub(super) fn derive(&mut self, origin: u32, derivation: &Rc<Derivation>) -> u32 {
+        let is_it = |known: &Slot| matches!(known, Slot::Derived(from, how) if *from == origin && how == derivation);
+        self.find_by(is_it, || Slot::Derived(origin, derivation.clone())).0
+    }
+
     #[inline(always)]
     fn find(&mut self, object: &Rc<Object>, is_variable: bool) -> (u32, bool) {
+        let is_it = |known: &Slot| match (known, is_variable) {
+            (Slot::Variable(known), true) | (Slot::Row(known), false) => known == object,
+            _ => false,
+        };
+        self.find_by(is_it, || if is_variable { Slot::Variable } else { Slot::Row }(object.clone()))
+    }
+
+    #[inline(always)]
+    fn find_by(
+        &mut self,
+        is_it: impl Fn(&Slot) -> bool,
+        key: impl FnOnce() -> Slot,
+    ) -> (u32, bool) {
         let holds = |&slot: &u32| {
-            let known = self.own.layout.as_ref().and_then(|layout| layout.get(slot));
-            known.is_some_and(|known| known.0 == *object && known.1 == is_variable)
+            self.own.layout.as_ref().and_then(|layout| layout.get(slot)).is_some_and(&is_it)
         };
         let found = match [self.own.next, 1].into_iter().find(holds) {
             Some(slot) => (slot, false),
-            None => self.search(object, is_variable),
+            None => self.search(key()),
         };
         self.own.next = found.0 + 1;
         found
     }
 
     #[inline(never)]
-    fn search(&mut self, object: &Rc<Object>, is_variable: bool) -> (u32, bool) {
-        let (layout, key) =
-            (self.own.layout.get_or_insert_default(), (object.clone(), is_variable));
+    fn search(&mut self, key: Slot) -> (u32, bool) {
+        let layout = self.own.layout.get_or_insert_default();
         if let Some(slot) = layout.find(&key) {
             return (slot, false);
         }
@@ -124,7 +199,7 @@ impl SeriesCursor<'_> {
 
     fn reserve(&mut self, slot: u32) {
         while self.own.pages.len() as u32 * PAGE <= slot {
-            let (agent, target) = (self.target.agent, self.target.id);
+            let (agent, target) = (self.agent, self.target);
             let first_slot = self.own.pages.len() as u32 * PAGE;
             self.own.pages.push(self.numbers.pages.insert(Page { agent, target, first_slot }));
         }
@@ -141,15 +216,85 @@ impl TargetSeries {
         self.pages[(slot / PAGE) as usize] * PAGE + slot % PAGE
     }
 
-    /// The slots whose OID, and whether that is a variable, meet the test.
-    pub fn slots(&self, mut test: impl FnMut(u32, &Rc<Object>, bool) -> bool) -> Vec<u32> {
+    /// Equal for two targets that share their layout.
+    pub fn layout_id(&self) -> usize {
+        self.layout.as_ref().map_or(0, |layout| Rc::as_ptr(layout).addr())
+    }
+
+    /// Past the highest slot in use.
+    pub fn end(&self) -> u32 {
+        if self.is_empty() {
+            0
+        } else {
+            self.layout.as_ref().map_or(1, |layout| layout.len() as u32)
+        }
+    }
+
+    /// None for a slot that is free.
+    #[inline]
+    pub fn meaning(&self, slot: u32) -> Option<Meaning<'_>> {
+        let mut meaning = Meaning { root: slot, ..Meaning::default() };
+        while meaning.root != 0 {
+            match self.layout.as_ref()?.get(meaning.root)? {
+                Slot::Derived(origin, derivation) => {
+                    meaning.root = *origin;
+                    meaning.derivation.get_or_insert(derivation);
+                    meaning.is_computed |= derivation.is_computed;
+                    meaning.is_named |= derivation.is_named;
+                }
+                found @ (Slot::Variable(object) | Slot::Row(object)) => {
+                    let is_variable = matches!(found, Slot::Variable(_));
+                    return Some(Meaning { object: Some(object), is_variable, ..meaning });
+                }
+            }
+        }
+        Some(meaning)
+    }
+
+    /// What a module has made the series in this slot of.
+    pub fn origin_of(&self, slot: u32) -> Option<Meaning<'_>> {
+        let Slot::Derived(origin, _) = self.layout.as_ref()?.get(slot)? else { return None };
+        self.meaning(*origin)
+    }
+
+    /// The slots that meet the test.
+    pub fn slots(&self, mut test: impl FnMut(u32, &Slot) -> bool) -> Vec<u32> {
         let all = self.layout.iter().flat_map(|layout| layout.iter());
-        all.filter_map(|(at, (object, is_variable))| test(at, object, *is_variable).then_some(at))
-            .collect()
+        all.filter_map(|(at, slot)| test(at, slot).then_some(at)).collect()
+    }
+
+    /// Adds the slots that are made of these, and of those in turn.
+    pub fn add_derived(&self, slots: &mut Vec<u32>) {
+        loop {
+            slots.sort_unstable();
+            let has = |slot: &u32| slots.binary_search(slot).is_ok();
+            let more = self.slots(
+                |at, slot| matches!(slot, Slot::Derived(origin, _) if has(origin) && !has(&at)),
+            );
+            if more.is_empty() {
+                return;
+            }
+            slots.extend(more);
+        }
+    }
+
+    /// What the labels of its rows come from.
+    #[inline]
+    pub fn table(&self) -> Option<(&Table, &Lookups)> {
+        let (table, lookups) = self.rows.as_ref()?.labels.as_ref()?;
+        Some((table, lookups))
+    }
+
+    pub fn labels(&self, meaning: &Meaning<'_>) -> RowLabels<'_> {
+        let source = self.table().zip(meaning.object);
+        let labels = source.map(|((table, lookups), identity)| {
+            table.labels(table.split(self.full_oid(meaning.root, identity)).1, lookups).0
+        });
+        labels.unwrap_or_default()
     }
 
     pub fn all_slots(&self) -> Vec<u32> {
-        let mut slots = self.slots(|_, _, _| true);
+        let mut slots = self.slots(|_, _| true);
         slots.extend((!self.is_empty()).then_some(0));
         slots
     }
@@ -157,7 +302,8 @@ impl TargetSeries {
     /// Call when a walk has ended. Gives the rows that have vanished.
     pub fn age_rows(&mut self, is_complete: bool) -> Vec<u32> {
         let (Some(layout), Some(rows)) = (&self.layout, &mut self.rows) else { return Vec::new() };
-        let walked = || layout.iter().filter(|(_, slot)| !slot.1).map(|(at, _)| at);
+        let walked =
+            || layout.iter().filter(|(_, slot)| matches!(slot, Slot::Row(_))).map(|(at, _)| at);
         // Silence says nothing about rows.
         if !is_complete && !walked().any(|at| rows.ages[at as usize] == 0) {
             return Vec::new();
@@ -180,8 +326,9 @@ impl TargetSeries {
         if Rc::ptr_eq(old_table, table) && old.iter().zip(lookups).all(is_same) {
             return None;
         }
-        Some(self.slots(|slot, identity, _| {
-            let object = self.full_oid(slot, identity);
+        Some(self.slots(|at, slot| {
+            let (Slot::Variable(identity) | Slot::Row(identity)) = slot else { return false };
+            let object = self.full_oid(at, identity);
             old_table.labels(old_table.split(object).1, old).0
                 != table.labels(table.split(object).1, lookups).0
         }))
@@ -240,38 +387,49 @@ pub struct SeriesView<'a> {
 }
 
 impl SeriesView<'_> {
-    fn slot(&self, series: u32) -> Option<(AgentId, &TargetSeries, u32)> {
-        let page = self.numbers.pages.get(series / PAGE)?;
-        let (own, slot) = (self.targets.get(page.target)?, page.first_slot + series % PAGE);
-        (slot == 0 || own.layout.as_ref()?.get(slot).is_some()).then_some((page.agent, own, slot))
+    fn find(&self, series: u32) -> Option<(AgentId, &TargetSeries, Meaning<'_>)> {
+        let Place { agent, target, slot } = self.numbers.place(series)?;
+        let own = self.targets.get(target)?;
+        Some((agent, own, own.meaning(slot)?))
     }
 }
 
 impl SeriesSource for SeriesView<'_> {
     fn exists(&self, series: u32) -> bool {
-        self.numbers.traps.get(series).is_some() || self.slot(series).is_some()
+        self.numbers.traps.get(series).is_some() || self.find(series).is_some()
     }
 
     fn agent(&self, series: u32) -> Option<AgentId> {
-        let of_poll = || self.numbers.pages.get(series / PAGE).map(|page| page.agent);
+        let of_poll = || self.numbers.place(series).map(|place| place.agent);
         self.numbers.traps.get(series).map_or_else(of_poll, |(agent, _)| *agent)
     }
 
-    fn describe(&self, series: u32, batch: &mut Batch) -> Option<(u32, Option<Rc<Object>>)> {
+    fn group(&self, rows: &Batch, series: &[u32]) -> Groups {
+        Groups::of(rows, |record| {
+            let meaning = self.find(series[record.row()]).map(|(.., meaning)| meaning);
+            meaning.and_then(|one| Some((one.object?, one.is_variable))).is_some_and(
+                |(object, is_variable)| {
+                    object.is_named_alone || (is_variable && record.index() == "0")
+                },
+            )
+        })
+    }
+
+    fn describe(&self, series: u32, batch: &mut Batch) -> Option<Described> {
         let agents = &self.inventory.agents;
         if let Some((agent, trap)) = self.numbers.traps.get(series) {
-            return Some((
-                add_subject(batch, agent.and_then(|id| agents.get(id)), []),
-                Some(trap.clone()),
-            ));
+            let subject = add_subject(batch, agent.and_then(|id| agents.get(id)), []);
+            return Some(Described::of(subject, Some(trap.clone()), batch));
         }
-        let (agent, own, slot) = self.slot(series)?;
-        let identity = own.layout.as_ref().and_then(|layout| layout.get(slot));
-        let object = identity.map(|(identity, _)| own.full_oid(slot, identity));
-        let source = own.rows.as_ref().and_then(|rows| rows.labels.as_ref()).zip(object);
-        let labels =
-            source.map(|((table, lookups), object)| table.labels(table.split(object).1, lookups).0);
-        let labels = labels.iter().flatten().map(|(key, value)| (*key, &**value));
-        Some((add_subject(batch, agents.get(agent), labels), object.cloned()))
+        let (agent, own, meaning) = self.find(series)?;
+        let labels = own.labels(&meaning);
+        let labels = labels.iter().map(|(key, value)| (*key, &**value));
+        let object = meaning.object.map(|identity| own.full_oid(meaning.root, identity));
+        Some(Described {
+            subject: add_subject(batch, agents.get(agent), labels),
+            position: meaning.add_object(object.map(|object| &**object), batch),
+            object: object.cloned(),
+            is_computed: meaning.is_computed,
+        })
     }
 }

@@ -1,4 +1,5 @@
 use super::records::SeriesSource;
+use super::series::SeriesView;
 use super::*;
 use crate::shard::testing::{at, inventory, reporter};
 use crate::shard::values::Objects;
@@ -26,9 +27,8 @@ fn pipeline() -> (Pipeline, Inventory, Vec<Target>) {
 
 fn oid_of(pipeline: &Pipeline, inventory: &Inventory, series: u32) -> Option<String> {
     let (numbers, targets) = (&pipeline.iter().next()?.1.numbers, &pipeline.targets);
-    let (_, object) =
-        SeriesView { numbers, targets, inventory }.describe(series, &mut Default::default())?;
-    Some(object?.dotted().into())
+    let view = SeriesView { numbers, targets, inventory };
+    Some(view.describe(series, &mut Default::default())?.object?.dotted().into())
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn series_are_dense_keep_their_numbers_in_any_order_and_are_used_again() {
         [3, 4, 20].map(|series| oid_of(&pipeline, &inventory, series).unwrap_or_default()),
         ["1.3.9.3", "", "1.3.9.4"]
     );
-    pipeline.remove_target(at(0), &inventory, targets[1]);
+    pipeline.remove_target(at(0), &inventory, targets[1], Ending::Marked);
     let series = walk(&mut pipeline, &inventory, targets[0], &Vec::from_iter(1..=31), true);
     assert_eq!(
         (series[2], series.iter().max(), HashSet::from_iter(&series).len()),

@@ -171,7 +171,7 @@ impl Poller {
             Some(is_watched && steps::is_settled(now.steady, monitor, state, facts))
         };
         match inventory.monitors.get(target.monitor).filter(|_| is_idle() != Some(true)) {
-            Some(monitor) => self.polls.begin(start, monitor),
+            Some(monitor) => self.polls.begin(now.steady, start, monitor),
             None => self.polls.signals.push_back(Signal::Ended(PollEnd {
                 target,
                 failed: false,

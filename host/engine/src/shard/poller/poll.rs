@@ -39,6 +39,7 @@ pub struct Poll {
     pub outstanding: u32,
     /// When it should have begun.
     pub since: Micros,
+    pub began: Micros,
     pub recurs: bool,
     pub is_probe: bool,
     /// False where it is failing, since one of its columns may be what hangs the agent.

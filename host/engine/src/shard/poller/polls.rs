@@ -15,8 +15,9 @@ use crate::shard::failure::Failure;
 use crate::shard::ids::{AgentId, AgentQueue, Dense, Target};
 use crate::shard::inventory::PollMonitor;
 use crate::shard::messages::{PollEnd, PollStart, Verdict};
-use crate::shard::pipeline::RowHead;
+use crate::shard::pipeline::{Outcome, RowHead};
 use crate::shard::reporter::Reporter;
+use crate::shard::transport::Health;
 use crate::shard::values::{Object, Reading};
 use crate::slab::Slab;
 use crate::status::Status;
@@ -93,7 +94,7 @@ impl Polls {
     }
 
     #[inline]
-    pub fn begin(&mut self, start: PollStart, monitor: &Rc<PollMonitor>) {
+    pub fn begin(&mut self, now: Micros, start: PollStart, monitor: &Rc<PollMonitor>) {
         let PollStart { target, since, recurs, is_probe } = start;
         self.begun = self.begun.wrapping_add(1);
         self.reporter.counters.polls.started += 1;
@@ -106,6 +107,7 @@ impl Polls {
             state: PollState::Due,
             outstanding: 0,
             since,
+            began: now,
             recurs,
             is_probe,
             shares_walks: monitor.may_share_walks && state.failure.is_none() && !state.walks_alone,
@@ -161,8 +163,9 @@ impl Polls {
 
     #[inline]
     pub fn end(&mut self, env: &mut Env<'_>, id: PollId) {
-        let Some(Poll { target, monitor, state: last, since, failed, restarts, walked, .. }) =
-            self.running.remove(id.slot)
+        let Some(Poll {
+            target, monitor, state: last, since, began, failed, restarts, walked, ..
+        }) = self.running.remove(id.slot)
         else {
             return;
         };
@@ -179,6 +182,11 @@ impl Polls {
         if failed || monitor.identification.is_some() {
             self.ready.push(target.agent);
         }
+        if env.pipeline.follows_polls(target.monitor) {
+            let is_up = self.shows_up(env, target.agent, failed);
+            let outcome = Outcome { began, ended: env.now.steady, failed, is_up };
+            env.pipeline.note_outcome(env.now, env.inventory, target, outcome);
+        }
         env.pipeline.end_poll(
             env.now,
             env.inventory,
@@ -190,6 +198,19 @@ impl Polls {
             failed,
             had_values: restarts.is_some(),
         }));
+    }
+
+    /// Whether a poll's end shows that the agent answers. One that had nothing to ask shows nothing.
+    fn shows_up(&self, env: &Env<'_>, agent: AgentId, failed: bool) -> Option<bool> {
+        // The transport does not take silence in a context for that of the agent.
+        let has_timed_out = |target: &Target| {
+            let failure = self.targets.get(target.id).and_then(|state| state.failure.as_ref());
+            failure.is_some_and(|failure| failure.reason == "timeout")
+        };
+        match env.transport.health(agent) {
+            Health::Up => Some(!(failed && env.inventory.targets(agent).iter().all(has_timed_out))),
+            _ => failed.then_some(false),
+        }
     }
 
     /// For a silence that ends with no value to carry the news, as with an empty table.

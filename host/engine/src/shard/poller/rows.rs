@@ -91,8 +91,11 @@ impl RowWriter {
         let Some((poll, state, counters)) = polls.get_with_counters(id) else { return };
         let (now, target, monitor) = (env.now, poll.target, &*poll.monitor);
         let Some(agent) = env.inventory.agents.get(target.agent) else { return };
-        if let (Some(table), None) = (&monitor.table, poll.restarts) {
-            env.pipeline.set_labels(now, env.inventory, target, table, &poll.lookups);
+        if poll.restarts.is_none() {
+            env.pipeline.begin_rows(now, env.inventory, target);
+            if let Some(table) = &monitor.table {
+                env.pipeline.set_labels(now, env.inventory, target, table, &poll.lookups);
+            }
         }
         let Some(mut rows) = env.pipeline.rows_of(target) else { return };
         if monitor.table.is_some() {
@@ -135,12 +138,12 @@ impl RowWriter {
                 }
             }
             let series = match variable {
-                Some(position) if rows.has_filters => match named {
+                Some(position) if rows.has_series => match named {
                     Some(_) => rows.series.of_variable(&monitor.variable(position)),
                     None => rows.series.of_variable(&monitor.get[position]),
                 },
-                // Without filters, a row has a series only so that it asks for its labels once.
-                None if rows.has_filters || !is_labelled => {
+                // Else a row has a series only so that it asks for its labels once.
+                None if rows.has_series || !is_labelled => {
                     let (series, is_new) =
                         rows.series.of_row(object, identity.as_ref().unwrap_or(object));
                     state.wants_labels |= is_new && !is_labelled && !poll.relabels;

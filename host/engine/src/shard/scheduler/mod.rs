@@ -353,6 +353,13 @@ impl Scheduler {
         }
     }
 
+    /// A poll that is due or running will do.
+    pub fn read_again(&mut self, now: Now, target: Target) {
+        if self.targets.entry(target.id).running.is_none() {
+            self.ensure_due(target, Due::new(Urgency::Start, now.steady));
+        }
+    }
+
     /// For an agent that comes from another node, and has not been polled for `gap`.
     pub fn take_over(&mut self, now: Now, inventory: &Inventory, agent: AgentId, gap: Micros) {
         let hash = inventory.agents.get(agent).map_or(0, |agent| agent.hash());

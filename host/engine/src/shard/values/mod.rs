@@ -2,6 +2,7 @@
 
 mod address;
 mod decoder;
+mod exposure;
 mod naming;
 mod objects;
 mod octets;
@@ -16,4 +17,5 @@ pub use self::objects::{Object, Objects};
 pub use self::octets::write_octets;
 pub use self::reading::Reading;
 pub use self::rule::find;
+pub use self::rule::word_for;
 pub use self::stamp::Stamp;

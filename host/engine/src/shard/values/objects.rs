@@ -12,6 +12,7 @@ use trapline_model::oid::{arcs_of, write_dotted};
 use trapline_model::{Batch, Oid, Value, same_bytes};
 use trapline_snmp::oids::SYS_UP_TIME;
 
+use super::exposure::Exposure;
 use super::stamp::{Placed, Stamp};
 
 /// Devices choose the OIDs, so they must not know how those are hashed.
@@ -56,6 +57,7 @@ pub struct Object {
     pub is_named_alone: bool,
     hash: u64,
     placed: Placed,
+    exposure: OnceCell<Box<Exposure>>,
     /// For a trap, its OID with the 0 before the last number taken out or put in.
     pub other_spelling: Option<Box<Oid>>,
     /// The same OID as a trap's, where that has another spelling.
@@ -86,6 +88,7 @@ impl Object {
             is_uptime: oid.ber() == SYS_UP_TIME,
             other_spelling: None,
             placed: Placed::default(),
+            exposure: OnceCell::new(),
             as_trap: OnceCell::new(),
         }
     }
@@ -116,15 +119,31 @@ impl Object {
             is_named_alone,
             hash: hash_of((self.hash, description.hash)),
             placed: Placed::default(),
+            exposure: OnceCell::new(),
             other_spelling: None,
             as_trap: OnceCell::new(),
         }
     }
 
+    #[inline]
+    pub fn exposure(&self, mibs: &Mibs) -> &Exposure {
+        self.exposure.get_or_init(|| {
+            let column = self.dotted()[..self.starts[0].into()].trim_end_matches('.');
+            let renamed = self.description.as_ref().filter(|one| one.rule.name.is_some());
+            let shares_name = renamed.map(|one| one.shares_name);
+            Exposure::new(mibs, (&self.oid, column), shares_name, |labels| hash_of(labels)).into()
+        })
+    }
+
+    #[inline]
+    pub fn rule(&self) -> Option<&ReadRule> {
+        self.description.as_ref().map(|description| &description.rule)
+    }
+
     /// As its rule gives it.
     #[inline]
     pub fn unit(&self) -> Option<&str> {
-        self.description.as_ref()?.rule.unit.as_deref()
+        self.rule()?.unit.as_deref()
     }
 
     pub fn dotted(&self) -> &str {
