@@ -222,7 +222,8 @@ fn check_modules(at: &dyn Display, entry: &Entry, modules: &dyn Modules, problem
     };
     let role = match entry {
         Entry::Output(output) => {
-            return check(at, "format", &output.format, &output.params, Role::Formatter);
+            let module = output.formatter().unwrap_or(&output.format);
+            return check(at, "format", module, &output.params, Role::Formatter);
         }
         Entry::TrapMonitor(_) => Role::TrapFilter,
         _ => Role::ValueFilter,

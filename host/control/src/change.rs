@@ -61,7 +61,8 @@ impl Control {
             if let Some(Entry::Output(output)) = &change.after {
                 let prepare =
                     |formatters| self.delivery.prepare(&change.name, output.clone(), formatters);
-                match modules.formatters(&output.format).map(prepare) {
+                match modules.formatters(output.formatter().unwrap_or(&output.format)).map(prepare)
+                {
                     Ok(Ok(prepared)) => outputs.push(prepared),
                     Ok(Err(cause)) => refuse(cause.key(), cause.to_string()),
                     Err(cause) => refuse("format", cause),

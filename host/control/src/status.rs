@@ -68,8 +68,9 @@ pub(super) struct Summary {
 
 impl Summary {
     pub fn of(config: &Config, revision: u64, catalogue: &Catalogue) -> Self {
-        let formats = config.outputs.values().filter(|output| output.formatter().is_some());
-        let used = filters_in_use(config).chain(formats.map(|output| &output.format));
+        let formats = config.outputs.values().filter_map(|output| output.formatter());
+        let formats = Vec::from_iter(formats.map(Name::from));
+        let used = filters_in_use(config).chain(&formats);
         Self {
             revision,
             outdated_sets: sets::outdated(config),

@@ -80,14 +80,18 @@ fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<&str> {
 }
 
 fn admit(control: &Control, request: &Request) -> Result<Caller, Problem> {
-    let caller = control.admit(text(request.headers(), header::AUTHORIZATION));
+    let (header, path) = (text(request.headers(), header::AUTHORIZATION), request.uri().path());
+    // For a list of targets, Prometheus 2.42 leaves out the scheme unless its `type` is given.
+    let is_bare = |token: &&str| path.starts_with("/v1/scrape/") && !token.contains(' ');
+    let completed = header.filter(is_bare).map(|token| format!("Bearer {token}"));
+    let caller = control.admit(completed.as_deref().or(header));
     let caller = caller.map_err(|detail| Problem::new(StatusCode::UNAUTHORIZED, detail))?;
     if is_cross_site(request.headers()) {
         Err(Problem::new(StatusCode::FORBIDDEN, "pages of other sites may not call this host"))
     } else if caller.role == Role::Stream {
         let detail = format!("the token {:?} may only take streams", caller.name);
         Err(Problem::new(StatusCode::FORBIDDEN, detail))
-    } else if caller.role != Role::Admin && needs_admin(request.method(), request.uri().path()) {
+    } else if caller.role != Role::Admin && needs_admin(request.method(), path) {
         let detail =
             format!("the token {:?} may only read; this needs the role `admin`", caller.name);
         Err(Problem::new(StatusCode::FORBIDDEN, detail))
