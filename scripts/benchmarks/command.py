@@ -16,6 +16,7 @@ from . import (
     cluster,
     filter_cost,
     fleet,
+    fleet_prometheus,
     growth,
     idle,
     interval,
@@ -44,6 +45,7 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "walk": walk.run,
     "scale": scale.run,
     "fleet": fleet.run,
+    "fleet-prometheus": fleet_prometheus.run,
     "monitors": monitors.run,
     "stress": stress.run,
     "noisy": noisy.run,
@@ -60,7 +62,7 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "soak": soak.run,
 }
 # These need programs that scripts/setup installs.
-WITH_PEERS = {"traps", "polls", "v3-traps", "v3-polls", "walk"}
+WITH_PEERS = {"traps", "polls", "v3-traps", "v3-polls", "walk", "fleet-prometheus"}
 WITH_SERVERS = {"archive", "cluster"}
 
 
