@@ -12,7 +12,7 @@ groups:
         # Datagrams that were refused, as for a wrong community, are not the host's loss.
         # A series begins with its first drop, which increase() alone would miss.
         expr: |
-          trapline_dropped_total{reason=~".*-full|sender-flood|spool-damaged|filter-failed|rejected|unformattable"} > 0
+          trapline_dropped_total{reason=~".*-full|sender-flood|spool-damaged|filter-failed|transform-failed|rejected|unformattable"} > 0
           and (increase(trapline_dropped_total[10m]) > 0 or (trapline_dropped_total unless trapline_dropped_total offset 10m))
         annotations:
           summary: "{{ $labels.instance }} drops at {{ $labels.stage }} {{ $labels.name }}: {{ $labels.reason }}"

@@ -90,6 +90,7 @@ fn play(
 ) -> Result<()> {
     let mut story = Story::new(host.trap_addresses()[0]).context("cannot start the devices")?;
     host.apply(story.document()?.as_bytes(), "demo")?;
+    host.apply(include_bytes!("metrics.toml"), "demo")?;
     let (start, stop) = (Instant::now(), AtomicBool::new(false));
     let narrate =
         |device: &str, caption: &str| screen.show(Tone::Story, &format!("\n{device}: {caption}"));
@@ -137,8 +138,11 @@ impl Screen {
     }
 
     fn show_records(&self, lines: &[u8]) {
-        for record in serde_json::Deserializer::from_slice(lines).into_iter().map_while(Result::ok)
-        {
+        let is_for_metrics = |record: &serde_json::Value| {
+            record["monitor"].as_str().is_some_and(|name| name.starts_with("metrics-"))
+        };
+        let records = serde_json::Deserializer::from_slice(lines).into_iter().map_while(Result::ok);
+        for record in records.filter(|record| !is_for_metrics(record)) {
             let (tone, line) = view::record(&record);
             self.show(tone, &line);
         }
