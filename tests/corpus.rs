@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use crate::support::*;
 
 /// The folder, and the names in it in order.
-fn corpus(folder: &str) -> Option<(PathBuf, Vec<String>)> {
+pub fn corpus(folder: &str) -> Option<(PathBuf, Vec<String>)> {
     let dir = repository().join("../shared/corpus").join(folder);
     if !dir.is_dir() {
         // The harness would hide what `eprintln!` prints.

@@ -30,6 +30,7 @@ mod otlp;
 mod outages;
 mod outputs;
 mod polling;
+mod prometheus;
 mod schemas;
 mod secrets;
 mod sets;

@@ -92,7 +92,9 @@ fn samples_that_prometheus_has_passed_are_set_aside_and_can_be_sent_again() {
         .unwrap();
         assert!(polled.iter().all(|value| *value <= passed || stored.contains(value)));
         let status = wait_for_output(&host, |out| {
-            out["error"].is_null() && out["rejected_records"] == out["dropped"][0]["count"]
+            let dropped = out["dropped"].as_array().unwrap().iter();
+            let count: u64 = dropped.filter_map(|one| one["count"].as_u64()).sum();
+            out["error"].is_null() && count > 0 && out["rejected_records"] == count
         });
         let letters = dead_letters(&host);
         assert_eq!(status["rejected_records"], letters.len());

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -21,6 +22,8 @@ pub struct Server {
 #[derive(Clone, Copy)]
 enum Kind {
     Prometheus,
+    /// A Prometheus, with its configuration and how far it looks back.
+    Configured(&'static str, Duration),
     Influx,
     Nats,
 }
@@ -74,11 +77,16 @@ impl Server {
         self.process = process.expect("the server does not start again");
     }
 
+    /// With this configuration file, and queries that look back so far.
+    pub fn prometheus_with(config: &str, look_back: Duration) -> Self {
+        Self::start(Kind::Configured(config.to_owned().leak(), look_back))
+    }
+
     /// The output `out`, which sends here. More keys may follow.
     pub fn output(&self) -> String {
         let address = &self.address;
         let keys = match self.kind {
-            Kind::Prometheus => format!(
+            Kind::Prometheus | Kind::Configured(..) => format!(
                 "type = 'http'\nformat = 'prometheus'\nurl = 'http://{address}/api/v1/write'"
             ),
             Kind::Influx => {
@@ -99,7 +107,17 @@ impl Server {
 
     /// Each series of the last hour, with its `metric` and its `values`.
     pub fn series(&self, selector: &str) -> Vec<Value> {
-        let reply = self.ask("/api/v1/query", ("query", &format!("{selector}[1h]")));
+        self.query(&format!("{selector}[1h]"))
+    }
+
+    /// What Prometheus counts of its own work, and has logged.
+    pub fn own_account(&self) -> String {
+        let mut reply = client().get(format!("http://{}/metrics", self.address)).call().unwrap();
+        reply.body_mut().read_to_string().unwrap() + &self.process.stderr()
+    }
+
+    pub fn query(&self, query: &str) -> Vec<Value> {
+        let reply = self.ask("/api/v1/query", ("query", query));
         reply["data"]["result"].as_array().unwrap().clone()
     }
 
@@ -146,16 +164,20 @@ impl Server {
 impl Kind {
     fn launch(self, folder: &Path, address: &str, mut settings: &str) -> Option<Process> {
         let (program, arguments, config, ready) = match self {
-            Self::Prometheus => {
+            Self::Prometheus | Self::Configured(..) => {
                 let own = if settings.starts_with("storage") {
                     std::mem::take(&mut settings)
                 } else {
                     ""
                 };
-                fs::write(folder.join("no-targets"), own).unwrap();
+                let (own, look_back) = match self {
+                    Self::Configured(config, look_back) => (config, look_back.as_millis()),
+                    _ => (own, 300_000),
+                };
+                fs::write(folder.join("prometheus.yml"), own).unwrap();
                 let arguments = format!(
-                    "--config.file=no-targets --web.config.file=config --storage.tsdb.path=data \
-                    --web.enable-remote-write-receiver --web.listen-address={address}"
+                    "--config.file=prometheus.yml --web.config.file=config --storage.tsdb.path=data \
+                    --query.lookback-delta={look_back}ms --web.enable-remote-write-receiver --web.listen-address={address}"
                 );
                 ("prometheus", arguments, String::new(), "Server is ready")
             }
