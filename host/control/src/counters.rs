@@ -71,6 +71,7 @@ impl Control {
     pub fn report_drops(&self) {
         // Counts are read under the lock: older ones, seen after newer, would look like a reset.
         let mut drops = self.drops.lock();
+        self.engine.refusal_alerts().into_iter().for_each(|alert| self.delivery.alert(alert));
         for alert in drops.check(micros(self.started.elapsed()), &self.totals().ledger) {
             self.delivery.alert(alert);
         }

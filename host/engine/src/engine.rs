@@ -11,10 +11,11 @@ use parking_lot::{Mutex, RwLock};
 use trapline_config::{Agent, Name};
 use trapline_model::ledger::Stage;
 use trapline_model::time::{Micros, micros};
-use trapline_model::{Batch, Sink, Subscription};
+use trapline_model::{Alert, Batch, Sink, Subscription};
 use trapline_snmp::usm::LocalEngine;
 
 use crate::directory::host_name;
+use crate::intake::RefusedTraps;
 use crate::net::{BUFFER_BYTES, Socket};
 use crate::threads::clock::Clock;
 use crate::threads::listener::Listener;
@@ -245,6 +246,19 @@ impl Engine {
         strangers.retain(|stranger| directory.sender((stranger.address, 0).into(), &[]).is_none());
         strangers.iter_mut().for_each(|stranger| stranger.last_seen += offset);
         strangers
+    }
+
+    /// Those of the last hour, by the wall clock.
+    pub fn refused_traps(&self, agent: &Name) -> Option<RefusedTraps> {
+        let now = self.shared.clock.glance();
+        let mut refused = self.listener.refusals.of(now.steady, agent)?;
+        refused.last_seen += now.offset;
+        Some(refused)
+    }
+
+    /// About the agents whose traps have begun to be refused since the last call.
+    pub fn refusal_alerts(&self) -> Vec<Alert> {
+        self.listener.refusals.take_alerts()
     }
 
     /// Handles what has arrived, sends on what the filters hold, and ends the threads.

@@ -31,7 +31,8 @@ impl Alert {
 
     pub fn to_batch(&self, time: Micros) -> Batch {
         let mut batch = Batch::new("".into(), Self::PRIORITY);
-        let subject = batch.add_subject("", []);
+        let (agent, about): (Vec<_>, Vec<_>) = self.about.iter().partition(|one| one.0 == "agent");
+        let subject = batch.add_subject(agent.first().map_or("", |(_, name)| name), []);
         let object = batch.add_object("", "", "");
         batch.push(Row { time, kind: Kind::Alert, subject, object, ..Row::default() });
         batch.add_field("reason", Value::String(&self.reason));
@@ -39,7 +40,7 @@ impl Alert {
         if let Some(count) = self.count {
             batch.add_field("count", Value::count(count));
         }
-        for (name, text) in &self.about {
+        for (name, text) in about {
             batch.add_field(name, Value::String(text));
         }
         batch

@@ -49,8 +49,8 @@ pub fn run(Args { words, state, slowest, limit, json, connection }: Args) -> Res
     if json {
         print_json(&reply.items_as_sent()?)?;
     } else {
-        let row = |AgentSummary { name, address, state, rtt_ms, error, .. }| {
-            let error = error.map(|error| error.message);
+        let row = |AgentSummary { name, address, state, rtt_ms, error, refused_traps, .. }| {
+            let error = error.map(|error| error.message).or(refused_traps.map(|one| one.message));
             vec![cell(&name), address, cell(&state), cell(&rtt_ms), cell(&error)]
         };
         let keys = ["name", "address", "state", "rtt_ms", "error"];

@@ -8,6 +8,7 @@ mod filter;
 mod index_labels;
 mod joins;
 mod matching;
+mod message;
 mod monitor;
 mod outputs;
 mod read_as;

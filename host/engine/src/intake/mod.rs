@@ -2,6 +2,7 @@
 
 mod informs;
 mod origin;
+mod refusals;
 mod strangers;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use trapline_snmp::{CommunityMessage, Malformed, Message, Notification, Pdu, Pdu
 
 use self::informs::Informs;
 pub use self::origin::{Origin, Responder};
+pub use self::refusals::{Refusals, RefusedTraps};
 pub use self::strangers::{Stranger, Strangers};
 use crate::arrivals::{Arrival, Traps};
 use crate::directory::Sender;
@@ -80,6 +82,7 @@ pub struct Intake {
     plain: Vec<u8>,
     counters: Stage,
     pub strangers: Strangers,
+    pub refusals: Refusals,
     notes: Throttle,
 }
 
@@ -98,6 +101,7 @@ impl Intake {
             plain: Vec::new(),
             counters: Stage::new("traps", ""),
             strangers: Strangers::default(),
+            refusals: Refusals::default(),
             notes: Throttle::new(Some(strangers::NOTED_A_SECOND)),
         }
     }
@@ -226,8 +230,11 @@ impl Intake {
         directory: &Directory,
     ) -> &'static str {
         let source = origin.path.peer();
-        if directory.sender(source, &[]).is_none() && self.notes.take(origin.time) {
-            self.strangers.note(origin.time, source.ip(), Err(reason));
+        if self.notes.take(origin.time) {
+            match directory.sender(source, &[]) {
+                Some(sender) => self.refusals.note(origin.time, &sender.name, reason),
+                None => self.strangers.note(origin.time, source.ip(), Err(reason)),
+            }
         }
         reason
     }

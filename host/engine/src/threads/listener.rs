@@ -22,7 +22,7 @@ use super::turns::{HELD_UP, Load, READS_PER_TURN, late_arrivals, read_socket};
 use super::worker::Worker;
 use crate::floods::Floods;
 use crate::net::{Inbox, Outbox, Path, Socket, Waiter};
-use crate::{Directory, Intake, KeyOrder, MadeKeys, Origin, Responder, Strangers};
+use crate::{Directory, Intake, KeyOrder, MadeKeys, Origin, Refusals, Responder, Strangers};
 
 /// How long to go on emptying the sockets after being told to stop, should a flood keep them full.
 const LAST_READS: Duration = Duration::from_millis(500);
@@ -34,6 +34,7 @@ const MOST_BUSY_GATHERING: Duration = Duration::from_millis(10);
 
 pub struct Listener {
     pub strangers: Strangers,
+    pub refusals: Refusals,
     state: Arc<State>,
     waker: Arc<Waker>,
     thread: Mutex<Option<JoinHandle<()>>>,
@@ -109,7 +110,7 @@ impl Listener {
             reading: false.into(),
             stopping: false.into(),
         });
-        let strangers = intake.strangers.clone();
+        let (strangers, refusals) = (intake.strangers.clone(), intake.refusals.clone());
         let reader = Reader {
             state: state.clone(),
             emptied_at: shared.clock.steady(),
@@ -124,7 +125,7 @@ impl Listener {
         };
         let thread =
             std::thread::Builder::new().name("traps".into()).spawn(move || reader.run(waiter))?;
-        Ok(Self { strangers, state, waker, thread: Mutex::new(Some(thread)) })
+        Ok(Self { strangers, refusals, state, waker, thread: Mutex::new(Some(thread)) })
     }
 
     pub fn begin_reading(&self) {

@@ -93,15 +93,39 @@ impl<'a> Record<'a> {
         self.fields().find(|&(key, _)| key == name).map(|(_, value)| value)
     }
 
+    #[inline]
+    pub fn has_field(self, name: &str) -> bool {
+        let Batch { fields, heap, .. } = self.batch;
+        fields.names[part(&fields.ends, self.row)].iter().any(|&own| heap.has_text_at(own, name))
+    }
+
     pub fn varbinds(self) -> impl Iterator<Item = Varbind<'a>> {
+        part(&self.batch.varbinds.ends, self.row).map(move |at| self.varbind(at))
+    }
+
+    /// The first that a MIB calls so.
+    pub fn varbind_named(self, name: &str) -> Option<Varbind<'a>> {
         let Batch { varbinds, objects, heap, .. } = self.batch;
-        part(&varbinds.ends, self.row).map(move |at| Varbind {
+        let is_it = |&at: &usize| heap.has_text_at(objects.names[varbinds.objects[at] as usize], name);
+        part(&varbinds.ends, self.row).find(is_it).map(|at| self.varbind(at))
+    }
+
+    /// Of a varbind's `object`. Both are empty if no MIB knows it.
+    pub fn name_and_index(self, object: u32) -> (&'a str, &'a str) {
+        let (objects, at) = (&self.batch.objects, object as usize);
+        (self.text(objects.names[at]), self.text(objects.indexes[at]))
+    }
+
+    #[inline]
+    fn varbind(self, at: usize) -> Varbind<'a> {
+        let Batch { varbinds, objects, heap, .. } = self.batch;
+        Varbind {
             object: varbinds.objects[at],
             oid: self.text(objects.oids[varbinds.objects[at] as usize]),
             value: varbinds.values.get(at, heap).unwrap_or_default(),
             display: self.text(varbinds.displays[at]),
             raw: heap.bytes(varbinds.raws[at]).unwrap_or_default(),
-        })
+        }
     }
 }
 

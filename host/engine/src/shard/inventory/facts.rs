@@ -54,6 +54,14 @@ impl TableFacts {
         (*read_at > newer_than).then_some(column)
     }
 
+    /// However old it is, and if need be as a monitor with other rules has read it.
+    #[inline]
+    pub fn latest_column(&self, spec: &ColumnSpec) -> Option<&Rc<Column>> {
+        let mut same = self.columns.iter().filter(|(known, ..)| known.subtree == spec.subtree);
+        let found = same.clone().find(|(known, ..)| **known == *spec).or_else(|| same.next());
+        found.map(|(_, column, _)| column)
+    }
+
     pub fn set_column(&mut self, spec: &Rc<ColumnSpec>, column: Option<(Rc<Column>, Micros)>) {
         self.columns.retain(|(known, ..)| known != spec);
         self.columns.extend(column.map(|(column, read_at)| (spec.clone(), column, read_at)));

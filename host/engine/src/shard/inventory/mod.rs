@@ -13,6 +13,8 @@ mod routine;
 mod table;
 #[cfg(test)]
 mod tests;
+mod trap_listener;
+mod trap_row;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
@@ -27,12 +29,13 @@ pub use self::column::{Column, ColumnSpec, Index};
 use self::facts::AgentFacts;
 pub use self::facts::Facts;
 pub use self::identification::Identification;
-pub use self::monitor::{Context, PollMonitor, TrapListener};
+pub use self::monitor::{Context, PollMonitor};
 use self::monitors::Monitors;
 pub use self::monitors::PlanChange;
 pub use self::names::{Root, is_nested};
 pub use self::routine::Routine;
 pub use self::table::{Lookups, RowLabels, Table, last_arc};
+pub use self::trap_listener::TrapListener;
 use crate::plan::{Plan, stable_hash};
 use crate::shard::ids::{AgentId, MonitorId, Target};
 use crate::share::{Owner, Share, place_of};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use trapline_config::{Monitor, ReadRule, Tables, TrapMonitor};
+use trapline_config::{Monitor, ReadRule, Tables};
 use trapline_model::oid::Subtree;
 use trapline_snmp::oids::SYS_UP_TIME;
 
@@ -116,27 +116,5 @@ impl PollMonitor {
 
     pub fn walks(&self) -> bool {
         !self.walk.is_empty() || self.has_lookups()
-    }
-}
-
-pub struct TrapListener {
-    pub id: MonitorId,
-    pub spec: Arc<TrapMonitor>,
-    prefix: Option<Subtree>,
-    pub rules: Vec<(Subtree, ReadRule)>,
-}
-
-impl TrapListener {
-    pub fn new(id: MonitorId, spec: &Arc<TrapMonitor>, names: &mut Names<'_>) -> Self {
-        let prefix = spec.trap.as_ref().and_then(|text| Some(names.subtree(text)?.0));
-        Self { id, spec: spec.clone(), prefix, rules: names.rules(&spec.read) }
-    }
-
-    /// Whether it is for traps of this OID.
-    #[inline]
-    pub fn covers(&self, trap: &Object) -> bool {
-        self.prefix.as_ref().map_or(self.spec.trap.is_none(), |prefix| {
-            prefix.contains(trap.oid.ber()) || trap.other_spelling.as_deref() == Some(prefix.root())
-        })
     }
 }

@@ -8,8 +8,9 @@ use foldhash::{HashMap, HashSet};
 use trapline_config::{Agent, Monitor, Name, Selection, Tables};
 
 use super::identification::{Identification, Matcher, Member};
-use super::monitor::{PollMonitor, TrapListener};
+use super::monitor::PollMonitor;
 use super::names::Names;
+use super::trap_listener::TrapListener;
 use crate::plan::Plan;
 use crate::shard::ids::{Dense, MonitorId};
 use crate::shard::values::Objects;

@@ -1,6 +1,7 @@
 //! Gives accepted traps to the trap monitors that want them.
 
 mod copies;
+mod wording;
 
 use std::hint::black_box;
 use std::net::IpAddr;
@@ -15,6 +16,7 @@ use trapline_model::{AckToken, Generations, Value};
 use trapline_snmp::{Malformed, Notification, Oddity};
 
 use self::copies::Copies;
+pub use self::wording::Wording;
 use crate::arrivals::{Arrival, Traps};
 use crate::shard::ids::{AgentId, Dense, MonitorId};
 use crate::shard::inventory::{AgentEntry, Inventory, TrapListener};
@@ -42,14 +44,16 @@ pub struct TrapMatcher {
     copies: Copies,
     objects: Objects,
     decoder: Decoder,
+    wording: Wording,
     stage: Stage,
     reporter: Reporter,
 }
 
 impl TrapMatcher {
     pub fn new(reporter: Reporter) -> Self {
-        let (series, copies, objects, decoder) = Default::default();
-        Self { series, copies, objects, decoder, stage: Stage::new("trap-monitors", ""), reporter }
+        let (series, copies, objects, decoder, wording) = Default::default();
+        let stage = Stage::new("trap-monitors", "");
+        Self { series, copies, objects, decoder, wording, stage, reporter }
     }
 
     pub fn set_plan(&mut self, inventory: &Inventory, removed: &HashSet<MonitorId>) {
@@ -177,7 +181,9 @@ impl TrapMatcher {
             batch.push(now, Kind::Trap, head, &Reading::default());
             arrival.ack.iter().for_each(|ack| batch.add_ack(ack));
             batch.rows.add_field("source", Value::String(self.decoder.address(arrival.source)));
-            self.add_content(batch, trap, listener, agent.map(|(_, agent)| agent), !is_wanted);
+            let agent = agent.map(|(_, agent)| agent);
+            self.add_content(batch, trap, listener, agent, !is_wanted);
+            self.wording.add_to(&mut batch.rows, listener, agent, &self.objects.mibs);
             (is_wanted, is_claimed) = (true, !listener.spec.otherwise);
             pipeline.tend(now, inventory, listener.id);
         }
