@@ -136,20 +136,23 @@ fn a_set_from_an_earlier_release_is_updated_but_for_what_was_edited() {
     let earlier = include_str!("../host/control/src/sets/superseded.toml");
     host.apply(&earlier.replacen("priority = 4", "priority = 8", 1));
     host.cli(&["delete", "trap-monitors", "traps-other"]).success();
+    let traps = "authentication cold-start link-down link-up mib-2 other vendor warm-start";
+    let traps = Vec::from_iter(traps.split(' ').map(|name| format!("trap-monitors.traps-{name}")));
     assert_eq!(
         host.get("/v1/status")["outdated_sets"],
         json!([
-            {"name": "traps", "entries": ["trap-monitors.traps-other"]},
+            {"name": "traps", "entries": traps},
             {"name": "interfaces", "entries": ["monitors.interfaces-traffic-32"]},
         ])
     );
     assert!(host.cli(&["status"]).success().contains("out of date"));
-    assert!(host.cli(&["enable", "interfaces"]).success().contains("1 created, 1 updated"));
+    assert!(host.cli(&["enable", "interfaces"]).success().contains("1 created, 8 updated"));
     assert_eq!(host.get("/v1/monitors/interfaces-traffic")["priority"], 8);
     assert_eq!(host.get("/v1/status")["outdated_sets"], json!([]));
 
     // With only the first of the two updated, some ports would be in neither.
-    let (first, second) = earlier.rsplit_once("priority = 4").unwrap();
+    let monitors = &earlier[..earlier.find("[trap-monitors").unwrap()];
+    let (first, second) = monitors.rsplit_once("priority = 4").unwrap();
     host.apply(&format!("{first}priority = 8{second}"));
     assert_eq!(host.get("/v1/status")["outdated_sets"], json!([]));
 }

@@ -129,3 +129,19 @@ fn the_ledger_accounts_for_every_datagram() {
     assert!(host.process.stderr().contains("unknown-community"));
     assert_eq!(host.wait_for("down", 1).len(), 1);
 }
+
+#[test]
+fn an_agent_with_a_wrong_community_is_named_in_its_status_and_in_an_alert() {
+    let host = Host::start("agents.sw1 = { address = '127.0.0.1', credential = 'lab' }");
+    assert_eq!(host.get("/v1/agents/sw1/status")["refused_traps"], Value::Null);
+    host.client().community("mistyped").trap(LINK_DOWN, &[]);
+    let is_it = |alert: &&Value| alert["reason"] == "traps-refused";
+    let alerts = host.wait_until("", |alerts| alerts.iter().any(|alert| is_it(&alert)));
+    let expected = json!({"agent": "sw1", "cause": "unknown-community"});
+    assert_has(alerts.iter().find(is_it).unwrap(), expected);
+    let status = host.get("/v1/agents/sw1/status");
+    assert_has(&status["refused_traps"], json!({"reason": "unknown-community", "count": 1}));
+    assert!(host.cli(&["agents"]).success().contains("no credential has their community"));
+    let said = [status.to_string(), host.records_text(), host.process.stderr()];
+    assert!(!said.concat().contains("mistyped"));
+}

@@ -27,7 +27,9 @@ pub use commons::Commons;
 pub use directory::Directory;
 pub use engine::{Engine, Settings, StartError};
 pub use histogram::{Bucket, Distribution, Histogram};
-pub use intake::{Intake, KeyOrder, MadeKeys, Origin, Refusals, RefusedTraps, Responder, Stranger, Strangers};
+pub use intake::{
+    Intake, KeyOrder, MadeKeys, Origin, Refusals, RefusedTraps, Responder, Stranger, Strangers,
+};
 pub use plan::{Plan, Update, stable_hash};
 pub use probe::probe;
 pub use shard::{

@@ -38,6 +38,8 @@ impl FromStr for Severity {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let found = Self::ALL.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-        found.map(|&(_, severity)| severity).ok_or("must be critical, major, minor, warning or info")
+        found
+            .map(|&(_, severity)| severity)
+            .ok_or("must be critical, major, minor, warning or info")
     }
 }

@@ -269,6 +269,26 @@ export async function trapMonitorForm() {
     },
     { key: "otherwise", label: "Only traps that no other monitor takes", input: flag(false) },
     ...audience("every sender"),
+    {
+      key: "severity",
+      label: "Severity",
+      input: choice([["", "None"], "critical", "major", "minor", "warning", "info"]),
+    },
+    {
+      key: "message",
+      label: "Message",
+      input: (initial) =>
+        (Array.isArray(initial) ? json : text({ placeholder: "its name and varbinds" }))(initial),
+      wide: true,
+      help: "With varbinds and labels in braces, such as {ifName} is down.",
+    },
+    {
+      key: "label-with",
+      label: "Label with",
+      input: rows(labelColumn, "column"),
+      wide: true,
+      help: "Columns that a monitor labels its own rows with, such as ifName.",
+    },
     filtersField(modules.filter((module) => !module.description?.traits.includes("values-only"))),
     { ...PRIORITY, advanced: true },
     { ...READ, advanced: true },

@@ -47,7 +47,7 @@
  * @typedef {{ reason: string, message: string }} Failure
  * @typedef {{ name: string, address: string, credential: string, group?: string,
  *   labels?: Record<string, string>, state: AgentState, rtt_ms?: number, last_answer?: string,
- *   error?: Failure }} Agent
+ *   error?: Failure, refused_traps?: Failure & { last_seen: string } }} Agent
  * @typedef {{ items: Agent[], total: number, counts: Record<AgentState, number> }} Fleet
  * @typedef {{ oid: string, name?: string, index?: string, type: string, value: string,
  *   display?: string }} Reading

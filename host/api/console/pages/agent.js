@@ -119,6 +119,13 @@ function render(agent, search) {
             h("strong", {}, "Last error: "),
             error.message,
           ),
+        agent.refused_traps &&
+          notice(
+            "warn",
+            h("strong", {}, "Traps: "),
+            `${agent.refused_traps.message}. The latest came `,
+            since(agent.refused_traps.last_seen),
+          ),
       ),
     ),
     agent.state === "elsewhere" &&

@@ -82,7 +82,12 @@ impl Control {
         });
         first.sort_unstable_by(order);
         Fleet {
-            items: first.into_iter().skip(offset).take(limit).map(|one| self.summary_of(one)).collect(),
+            items: first
+                .into_iter()
+                .skip(offset)
+                .take(limit)
+                .map(|one| self.summary_of(one))
+                .collect(),
             total,
             counts,
         }

@@ -59,7 +59,11 @@ impl Control {
             let (error, time) = (failure.map(PollError::from), time.map(rfc3339));
             MonitorStatus { name, matches, error, time, values, omitted }
         });
-        Ok(AgentStatus { summary: self.summary_of(vitals), monitors: monitors.collect(), trap_monitors })
+        Ok(AgentStatus {
+            summary: self.summary_of(vitals),
+            monitors: monitors.collect(),
+            trap_monitors,
+        })
     }
 
     pub fn senders(&self) -> Vec<Sender> {

@@ -78,8 +78,9 @@ impl Refusals {
         let mut table = self.0.lock();
         let count = std::mem::take(&mut table.unnamed);
         if count > 0 {
-            let message =
-                format!("traps from {count} more agents are refused; `trapline agents` shows which");
+            let message = format!(
+                "traps from {count} more agents are refused; `trapline agents` shows which"
+            );
             table.alerts.push(Alert { count: Some(count), ..Alert::new("traps-refused", message) });
         }
         std::mem::take(&mut table.alerts)

@@ -21,5 +21,6 @@ mod silence;
 mod swapping;
 mod tables;
 mod transforms;
+mod trap_words;
 mod v3;
 mod walks;

@@ -106,7 +106,8 @@ impl<'a> Record<'a> {
     /// The first that a MIB calls so.
     pub fn varbind_named(self, name: &str) -> Option<Varbind<'a>> {
         let Batch { varbinds, objects, heap, .. } = self.batch;
-        let is_it = |&at: &usize| heap.has_text_at(objects.names[varbinds.objects[at] as usize], name);
+        let is_it =
+            |&at: &usize| heap.has_text_at(objects.names[varbinds.objects[at] as usize], name);
         part(&varbinds.ends, self.row).find(is_it).map(|at| self.varbind(at))
     }
 

@@ -75,18 +75,18 @@ impl FromStr for MessageTemplate {
                     let (keys, after) = closed.ok_or(TemplateError::Unclosed)?;
                     let keys = keys.split('|').map(key).collect::<Result<_, _>>()?;
                     let opens = |opening: &&str| literal.ends_with(opening);
-                    let part = match [" (", "("].into_iter().find(opens).zip(after.strip_prefix(')'))
-                    {
-                        Some((opening, after)) => {
-                            literal.truncate(literal.len() - opening.len());
-                            rest = after;
-                            Part::Aside(opening, keys)
-                        }
-                        None => {
-                            rest = after;
-                            Part::Required(keys)
-                        }
-                    };
+                    let part =
+                        match [" (", "("].into_iter().find(opens).zip(after.strip_prefix(')')) {
+                            Some((opening, after)) => {
+                                literal.truncate(literal.len() - opening.len());
+                                rest = after;
+                                Part::Aside(opening, keys)
+                            }
+                            None => {
+                                rest = after;
+                                Part::Required(keys)
+                            }
+                        };
                     parts.extend([Part::Text(std::mem::take(&mut literal)), part]);
                 }
                 _ => literal.push(if breaks_line(char) { ' ' } else { char }),
@@ -94,7 +94,11 @@ impl FromStr for MessageTemplate {
         }
         parts.push(Part::Text(literal));
         parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
-        if parts.is_empty() { Err(TemplateError::Empty) } else { Ok(Self { text: text.into(), parts }) }
+        if parts.is_empty() {
+            Err(TemplateError::Empty)
+        } else {
+            Ok(Self { text: text.into(), parts })
+        }
     }
 }
 

@@ -86,7 +86,8 @@ impl TrapRow {
         }
         if index.is_empty() {
             let alike = trap.varbinds().find_map(|varbind| self.index_of(trap, varbind, mibs));
-            let guess = || trap.varbinds().filter(|_| may_guess).find_map(|one| any_index(trap, one));
+            let guess =
+                || trap.varbinds().filter(|_| may_guess).find_map(|one| any_index(trap, one));
             index.push_str(alike.or_else(guess).unwrap_or_default());
         }
         index.truncate(index.floor_char_boundary(MAX_INDEX));
@@ -103,7 +104,8 @@ impl TrapRow {
             })
         };
         let by_mib = || Some(index).filter(|_| !name.is_empty() && !self.index_names.is_empty());
-        let found = self.entries.iter().find_map(beside).or_else(|| by_mib().filter(|_| is_alike()));
+        let found =
+            self.entries.iter().find_map(beside).or_else(|| by_mib().filter(|_| is_alike()));
         found.filter(|index| !index.is_empty())
     }
 
@@ -114,7 +116,10 @@ impl TrapRow {
             return;
         };
         encoded.clear();
-        if index.split('.').try_for_each(|arc| arc.parse().map(|arc| push_arc(encoded, arc))).is_err()
+        if index
+            .split('.')
+            .try_for_each(|arc| arc.parse().map(|arc| push_arc(encoded, arc)))
+            .is_err()
         {
             // A scalar labels it all the same.
             encoded.clear();
