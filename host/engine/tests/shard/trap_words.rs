@@ -103,5 +103,5 @@ fn every_port_of_a_flood_is_named_and_one_that_flaps_is_folded() {
     });
     let expected = |port| format!("major: Gi{port} is down ifName=Gi{port}");
     assert!((2..=144).all(|port| records.contains(&(expected(port), None))));
-    assert_eq!((records.len(), &records[148].1), (149, &Some("496".into())));
+    assert_eq!(records[148..], [(expected(7), Some("496".into()))]);
 }

@@ -15,6 +15,7 @@ mod table;
 mod tests;
 mod trap_listener;
 mod trap_row;
+mod trap_wording;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
@@ -36,6 +37,7 @@ pub use self::names::{Root, is_nested};
 pub use self::routine::Routine;
 pub use self::table::{Lookups, RowLabels, Table, last_arc};
 pub use self::trap_listener::TrapListener;
+pub use self::trap_wording::Wording;
 use crate::plan::{Plan, stable_hash};
 use crate::shard::ids::{AgentId, MonitorId, Target};
 use crate::share::{Owner, Share, place_of};

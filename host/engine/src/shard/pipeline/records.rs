@@ -22,6 +22,9 @@ pub trait SeriesSource {
     /// Adds its subject and its object to `batch`.
     fn describe(&self, series: u32, batch: &mut Batch) -> Option<Described>;
 
+    /// Words the last row of `batch`: a trap that a filter has made of this series.
+    fn word_trap(&self, _series: u32, _batch: &mut Batch) {}
+
     /// For a module that sees a table's row together.
     fn group(&self, rows: &Batch, _series: &[u32]) -> Groups {
         Groups::of(rows, |_| false)
@@ -187,6 +190,9 @@ pub fn make_records(
             let Ok(object) = oid.parse().map(|oid| objects.by_oid(oid)) else { continue };
             let position = object.add_to(copier.target());
             copier.target().add_varbind(position, value, object.display(value, &mut words), raw);
+        }
+        if of_traps && matches!(entry.origin, Origin::Series(_)) {
+            source.word_trap(series, copier.target());
         }
     }
     Records {

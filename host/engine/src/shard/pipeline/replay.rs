@@ -194,7 +194,7 @@ impl FilterReplay {
             }
             _ => name,
         };
-        *numbers.entry((sender.into(), oid.into())).or_insert_with(|| {
+        let series = *numbers.entry((sender.into(), oid.into())).or_insert_with(|| {
             let next = self.agents.len() as AgentId;
             let listed = Some(Name::from(name)).filter(|name| !name.is_empty());
             all.push(Series {
@@ -203,6 +203,12 @@ impl FilterReplay {
                 labels: record.labels().collect(),
             });
             all.len() as u32 - 1
-        })
+        });
+        // Traps of one series may be about many ports, and then it has the labels of none.
+        let labels = &mut all[series as usize].labels;
+        if record.kind() == Kind::Trap && !labels.iter().eq(record.labels()) {
+            *labels = labels.iter().filter(|&own| record.labels().any(|new| new == own)).collect();
+        }
+        series
     }
 }

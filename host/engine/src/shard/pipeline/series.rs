@@ -16,7 +16,7 @@ use super::layout::{Layout, Slot};
 use super::records::{Described, SeriesSource};
 use crate::shard::ids::{AgentId, Dense, TargetId};
 use crate::shard::interner::Interner;
-use crate::shard::inventory::{Inventory, Lookups, RowLabels, Table};
+use crate::shard::inventory::{Inventory, Lookups, RowLabels, Table, Wording};
 use crate::shard::values::Object;
 use crate::slab::Slab;
 
@@ -402,6 +402,15 @@ impl SeriesSource for SeriesView<'_> {
     fn agent(&self, series: u32) -> Option<AgentId> {
         let of_poll = || self.numbers.place(series).map(|place| place.agent);
         self.numbers.traps.get(series).map_or_else(of_poll, |(agent, _)| *agent)
+    }
+
+    fn word_trap(&self, series: u32, batch: &mut Batch) {
+        let Inventory { monitors, agents, plan, .. } = self.inventory;
+        let agent = self.agent(series).and_then(|id| agents.get(id));
+        let mut listeners = monitors.trap_listeners.iter();
+        if let Some(listener) = listeners.find(|one| monitors.name(one.id) == batch.monitor) {
+            Wording::default().add_to(batch, listener, agent, &plan.mibs);
+        }
     }
 
     fn group(&self, rows: &Batch, series: &[u32]) -> Groups {

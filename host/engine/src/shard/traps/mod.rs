@@ -1,7 +1,6 @@
 //! Gives accepted traps to the trap monitors that want them.
 
 mod copies;
-mod wording;
 
 use std::hint::black_box;
 use std::net::IpAddr;
@@ -16,10 +15,9 @@ use trapline_model::{AckToken, Generations, Value};
 use trapline_snmp::{Malformed, Notification, Oddity};
 
 use self::copies::Copies;
-pub use self::wording::Wording;
 use crate::arrivals::{Arrival, Traps};
 use crate::shard::ids::{AgentId, Dense, MonitorId};
-use crate::shard::inventory::{AgentEntry, Inventory, TrapListener};
+use crate::shard::inventory::{AgentEntry, Inventory, TrapListener, Wording};
 use crate::shard::pipeline::{OpenBatch, Pipeline, RowHead};
 use crate::shard::reporter::Reporter;
 use crate::shard::values::{DecodeOptions, Decoder, Object, Objects, Reading};

@@ -4,7 +4,7 @@ use trapline_mib::Mibs;
 use trapline_model::message::Topic;
 use trapline_model::{Batch, Value};
 
-use crate::shard::inventory::{AgentEntry, TrapListener};
+use super::{AgentEntry, TrapListener};
 
 /// Holds the text of the trap at hand.
 #[derive(Default)]
