@@ -47,7 +47,7 @@ fn promtool_takes_the_metrics_and_a_reset_leaves_them_rising() {
     });
     host.wait_for_stage("traps", |stage| stage["in"] == 6);
     eventually(|| {
-        (host.get("/v1/status")["agents"] == json!({"up": 1, "down": 1, "unknown": 0}))
+        (host.get("/v1/status")["agents"] == json!({"up": 1, "down": 1, "unknown": 0, "paused": 0}))
             .then_some(())
     })
     .unwrap();

@@ -38,7 +38,7 @@ fn each_agent_has_one_poller_as_nodes_join_die_and_leave() {
         assert!(member["agents"].as_u64() > Some(AGENTS as u64 / 6), "{member}");
         eventually(|| {
             (node.get("/v1/status")["agents"]
-                == json!({"up": member["agents"], "down": 0, "unknown": 0}))
+                == json!({"up": member["agents"], "down": 0, "unknown": 0, "paused": 0}))
             .then_some(())
         })
         .unwrap();

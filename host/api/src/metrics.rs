@@ -161,7 +161,7 @@ fn polling(page: &mut Page, engine: &trapline_engine::Status) {
     let (agents, polls) = (engine.agents, &engine.polls);
     page.family("workers", "Threads that poll and filter.").value(engine.workers);
     page.family("agents", "The agents that this host polls.")
-        .by("state", [("up", agents.up), ("down", agents.down), ("unknown", agents.unknown)]);
+        .by("state", [("up", agents.up), ("down", agents.down), ("unknown", agents.unknown), ("paused", agents.paused)]);
     for (name, help, value) in [
         ("agents_waiting", "Agents that wait for their turn to send.", polls.waiting),
         ("polls_started_total", "Times that a monitor began to read an agent.", polls.started),

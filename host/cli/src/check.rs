@@ -1,27 +1,32 @@
 //! `trapline check`
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
-use trapline_config::{Document, Problems};
+use trapline_config::{Document, Kind, Problems};
 use trapline_control::Checker;
 
+use crate::documents::{Documents, FileFaults, Options};
 use crate::mib_folders;
 use crate::print::{print, print_json};
 use crate::progress::Progress;
 use crate::settings::read_document;
-use crate::terminal::{list_faults, note, printable};
+use crate::terminal::{note, printable};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-The files are checked as if they were applied, in order, to an empty host. So to check a part that
+The files are checked as if they were applied to an empty host. So to check a part that
 uses entries of a running host, put its export first:  trapline export | trapline check - part.toml")]
 pub struct Args {
-    /// TOML or JSON documents, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
+    /// Documents, folders of them, or - for standard input; a later entry replaces an earlier one
+    #[arg(required = true, value_name = "PATH")]
     files: Vec<PathBuf>,
+    /// Pass over a secret whose variable or file is missing, as in CI
+    #[arg(long)]
+    allow_missing_secrets: bool,
     /// A folder of MIB files; may be repeated, and the later wins
     #[arg(long, env = "TRAPLINE_MIB_DIR", value_name = "DIR", value_delimiter = ':')]
     mib_dir: Vec<PathBuf>,
@@ -36,7 +41,9 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { files, mib_dir, no_system_mibs, module, json }: Args) -> Result<()> {
+pub fn run(
+    Args { files, allow_missing_secrets, mib_dir, no_system_mibs, module, json }: Args,
+) -> Result<()> {
     let mib_files = mib_folders::read(&mib_dir, !no_system_mibs, |warning| note(&warning))?;
     let progress = Progress::show(|| "checking".into());
     let mut checker = Checker::new(mib_files)?;
@@ -47,31 +54,22 @@ pub fn run(Args { files, mib_dir, no_system_mibs, module, json }: Args) -> Resul
         let add = |bytes: Vec<u8>| Ok(checker.add_module(name, &bytes)?);
         read_document(&path).and_then(add).with_context(|| path.display().to_string())?;
     }
-    let mut entries = Default::default();
-    for file in &files {
-        let name = file.display().to_string();
-        let document = Document::read(&read_document(file).context(name.clone())?);
-        let document = document.map_err(|fault| Problems::one(fault.path, fault.message));
-        match document.and_then(|document| checker.check(document)) {
-            Ok(counts) => entries = counts,
-            Err(faults) if json => {
-                drop(progress);
-                let (errors, omitted) = (faults.listed(), faults.omitted());
-                print_json(
-                    &json!({"valid": false, "file": name, "errors": errors, "errors_omitted": omitted}),
-                )?;
-                bail!("{name} has faults");
-            }
-            Err(faults) => {
-                return Err(anyhow!(list_faults(
-                    &format!("{name} has faults"),
-                    faults.listed(),
-                    faults.omitted()
-                )));
-            }
-        }
-    }
+    let outcome = check(
+        &mut checker,
+        &files,
+        Options { allows_missing_secrets: allow_missing_secrets, prunes: false },
+    );
     drop(progress);
+    let entries = outcome.or_else(|error| {
+        if let Some(FileFaults { file, faults }) = error.downcast_ref().filter(|_| json) {
+            let (errors, omitted) = (faults.listed(), faults.omitted());
+            print_json(
+                &json!({"valid": false, "file": file, "errors": errors, "errors_omitted": omitted}),
+            )?;
+            bail!("{file} has faults");
+        }
+        Err(error)
+    })?;
     if json {
         return print_json(&json!({"valid": true, "entries": entries}));
     }
@@ -83,4 +81,26 @@ pub fn run(Args { files, mib_dir, no_system_mibs, module, json }: Args) -> Resul
         .collect();
     let counts = if counts.is_empty() { "no entries".into() } else { counts.join(", ") };
     print(|output| writeln!(output, "valid: {}", printable(&counts)))
+}
+
+/// A refusal names the file of the first fault, and each fault in another file names its own.
+fn check(
+    checker: &mut Checker,
+    paths: &[PathBuf],
+    options: Options,
+) -> Result<BTreeMap<Kind, usize>> {
+    let documents = Documents::read(paths, options)?;
+    let document = Document::read(&documents.bytes);
+    let document = document.map_err(|fault| Problems::one(fault.path, fault.message));
+    document.and_then(|document| checker.check(document)).map_err(|found| {
+        let first = found.listed().first().and_then(|fault| documents.file_of(fault));
+        let mut faults = Problems::default();
+        for fault in found.listed() {
+            let is_elsewhere = documents.file_of(fault) != first;
+            let fault = if is_elsewhere { &documents.locate(fault) } else { fault };
+            faults.add(&fault.path, &fault.message);
+        }
+        faults.omit(found.omitted());
+        FileFaults { file: first.unwrap_or("the configuration").into(), faults }.into()
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_blocking};
 use trapline_cluster::Cluster;
-use trapline_config::Document;
+use trapline_config::{Document, Problem};
 use trapline_control::{Applied, ApplyError, ApplyOptions, Control, Parts, Status};
 use trapline_delivery::{Delivery, FlightServer, Tail, TailFilter, Tls};
 use trapline_engine::{Engine, LocalEngine, StartError};
@@ -20,9 +20,9 @@ use trapline_sandbox::Sandbox;
 use trapline_store::Store;
 
 use crate::cluster::{NO_KEY, NodeSettings};
+use crate::documents::{Documents, Options};
 use crate::mib_folders;
 pub use crate::settings::Settings;
-use crate::settings::read_document;
 use crate::terminal::list_faults;
 
 const CANNOT_JOIN: &str = "cannot join the cluster";
@@ -49,7 +49,11 @@ impl Host {
     /// Returns once the configuration is in effect and the API answers.
     pub fn start(settings: Settings) -> Result<Self> {
         let Settings { data_dir, api, traps, workers, throttle, buffer_limit, .. } = settings;
-        let first = settings.apply.as_deref().map(read_first).transpose()?;
+        let documents = Documents::read(&settings.apply, Options::default())?;
+        let applied = Vec::from_iter(settings.apply.iter().map(|path| path.to_string_lossy()));
+        let applied = Some(applied.join(", ")).filter(|paths| !paths.is_empty());
+        let read = |paths: &String| Document::read(&documents.bytes).context(paths.clone());
+        let first = applied.as_ref().map(read).transpose()?;
         let warn = |warning| tracing::warn!("{warning}");
         let mib_files = mib_folders::read(&settings.mib_dirs, settings.system_mibs, warn)?;
         let passphrase = settings.secret_key.as_ref().map(|key| key.as_encoded_bytes());
@@ -114,11 +118,11 @@ impl Host {
             token,
         };
         let control = Arc::new(Control::start(parts, first).map_err(|error| {
-            let heading = match &settings.apply {
-                Some(path) => format!("cannot start with {}", path.display()),
+            let heading = match applied {
+                Some(paths) => format!("cannot start with {paths}"),
                 None => "cannot start; mend the cause, or change the entry with --apply".into(),
             };
-            refusal(&heading, error)
+            refusal(&heading, error, |fault| documents.locate(fault))
         })?);
 
         control.join_cluster().inspect_err(|_| control.stop()).context(CANNOT_JOIN)?;
@@ -180,7 +184,7 @@ impl Host {
     /// Merges a TOML or JSON document into the configuration.
     pub fn apply(&self, document: &[u8], author: &str) -> Result<Applied> {
         let applied = self.control.apply(Document::read(document)?, &ApplyOptions::by(author));
-        applied.map_err(|error| refusal("nothing was changed", error))
+        applied.map_err(|error| refusal("nothing was changed", error, Problem::clone))
     }
 
     pub fn status(&self) -> Status {
@@ -253,11 +257,6 @@ fn certificate(
     files.map(load).transpose().with_context(|| format!("cannot use {flags}"))
 }
 
-fn read_first(path: &Path) -> Result<Document> {
-    let read = || anyhow::Ok(Document::read(&read_document(path)?)?);
-    read().with_context(|| path.display().to_string())
-}
-
 async fn watch_drops(control: Arc<Control>) {
     loop {
         tokio::time::sleep(DROP_CHECK).await;
@@ -268,10 +267,11 @@ async fn watch_drops(control: Arc<Control>) {
     }
 }
 
-fn refusal(heading: &str, error: ApplyError) -> anyhow::Error {
+fn refusal(heading: &str, error: ApplyError, locate: impl Fn(&Problem) -> Problem) -> anyhow::Error {
     match error {
         ApplyError::Invalid(faults) => {
-            anyhow!(list_faults(heading, faults.listed(), faults.omitted()))
+            let listed = Vec::from_iter(faults.listed().iter().map(locate));
+            anyhow!(list_faults(heading, &listed, faults.omitted()))
         }
         other => other.into(),
     }

@@ -4,6 +4,7 @@ mod check;
 mod client;
 mod cluster;
 mod demo;
+mod documents;
 mod environment;
 mod host;
 mod logging;
@@ -55,8 +56,10 @@ enum Command {
     Console(client::connection::Connection),
     /// Check documents as an apply would, with no host
     Check(check::Args),
-    /// Merge a TOML or JSON document into the configuration, all or nothing
+    /// Merge TOML or JSON documents into the configuration, all or nothing
     Apply(client::apply::Args),
+    /// Show how the configuration differs from documents, and exit with 1 if it does
+    Diff(client::diff::Args),
     /// Add the agents of a CSV file, all or nothing
     Import(client::import::Args),
     /// Turn on ready sets of monitors: system, traps, interfaces, host resources, UPS
@@ -110,12 +113,17 @@ enum Command {
 
 fn main() -> ExitCode {
     mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, PURGE_DELAY_MS);
+    let (mut success, mut failure) = (ExitCode::SUCCESS, ExitCode::FAILURE);
     let result = match Cli::parse().command {
         Command::Run(args) => run::run(*args),
         Command::Demo(args) => demo::run(args),
         Command::Console(connection) => client::token::console(connection),
         Command::Check(args) => check::run(args),
         Command::Apply(args) => client::apply::run(args),
+        Command::Diff(args) => {
+            failure = ExitCode::from(2);
+            client::diff::run(args).map(|differs| success = ExitCode::from(u8::from(differs)))
+        }
         Command::Import(args) => client::import::run(args),
         Command::Enable(args) => client::enable::run(args),
         Command::Get(args) => client::get::run(args),
@@ -146,9 +154,9 @@ fn main() -> ExitCode {
             let lines: Vec<_> = text.lines().map(terminal::printable).collect();
             // If even this cannot be written, the exit code still tells.
             let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
-            ExitCode::FAILURE
+            failure
         }
-        _ => ExitCode::SUCCESS,
+        _ => success,
     }
 }
 

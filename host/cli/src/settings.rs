@@ -29,8 +29,8 @@ pub struct Settings {
     pub traps: Vec<SocketAddr>,
     pub flight: Option<SocketAddr>,
     pub flight_tls: Option<[PathBuf; 2]>,
-    /// A document to apply before anything is polled or any trap is read.
-    pub apply: Option<PathBuf>,
+    /// Documents and folders to apply before anything is polled or any trap is read.
+    pub apply: Vec<PathBuf>,
     /// In rising precedence.
     pub mib_dirs: Vec<PathBuf>,
     /// Whether the usual MIB folders are read, below `mib_dirs`.
@@ -59,7 +59,7 @@ impl Default for Settings {
             traps: vec![loopback(1162)],
             flight: None,
             flight_tls: None,
-            apply: None,
+            apply: Vec::new(),
             mib_dirs: Vec::new(),
             system_mibs: true,
             workers: std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -113,9 +113,9 @@ pub struct Args {
     /// The PEM key of that certificate
     #[arg(long, env = "TRAPLINE_FLIGHT_KEY", value_name = "FILE")]
     flight_key: Option<PathBuf>,
-    /// A document to merge into the configuration at the start
-    #[arg(long, env = "TRAPLINE_APPLY", value_name = "FILE")]
-    apply: Option<PathBuf>,
+    /// Documents, or folders of them, to merge into the configuration at the start
+    #[arg(long, env = "TRAPLINE_APPLY", value_name = "PATH", num_args = 1..)]
+    apply: Vec<PathBuf>,
     /// A folder of MIB files; may be repeated, and the later wins
     #[arg(long, env = "TRAPLINE_MIB_DIR", value_name = "DIR", value_delimiter = ':')]
     mib_dir: Vec<PathBuf>,
@@ -188,7 +188,7 @@ impl Args {
             flight_tls,
             data_dir: self.data_dir.or(file.data_dir).unwrap_or(default.data_dir),
             traps: traps.unwrap_or(default.traps),
-            apply: self.apply.or(file.apply),
+            apply: if self.apply.is_empty() { file.apply } else { self.apply },
             mib_dirs: if self.mib_dir.is_empty() { file.mib_dir } else { self.mib_dir },
             system_mibs: !self.no_system_mibs.or(file.no_system_mibs).unwrap_or(false),
             workers: self.workers.or(file.workers).map_or(default.workers, usize::from),
@@ -247,16 +247,14 @@ impl Args {
         let mut args = <Self as clap::FromArgMatches>::from_arg_matches(&matches)?;
         let single = [
             &mut args.data_dir,
-            &mut args.apply,
             &mut args.output_dir,
             &mut args.tls_cert,
             &mut args.tls_key,
             &mut args.flight_cert,
             &mut args.flight_key,
         ];
-        for named in
-            single.into_iter().chain(args.cluster.paths()).flatten().chain(&mut args.mib_dir)
-        {
+        let lists = args.mib_dir.iter_mut().chain(&mut args.apply);
+        for named in single.into_iter().chain(args.cluster.paths()).flatten().chain(lists) {
             *named = path.parent().unwrap_or(path).join(&named);
         }
         Ok(args)

@@ -8,6 +8,7 @@ use crate::masks::unmask;
 use crate::outcome::Outcome;
 use crate::problems::{Path, Problems};
 use crate::references::{self, Modules};
+use crate::secret_reference::check_placeholders;
 
 impl Config {
     /// Checks a document against this configuration, and gives its changes or all of its faults.
@@ -32,6 +33,9 @@ impl Config {
                         && let Some(fault) = agent.address.fault()
                     {
                         problems.add(section.key(name).key("address"), fault);
+                    }
+                    if is_written {
+                        check_placeholders(&after, &section.key(name), &mut problems);
                     }
                     changes.push(Change { kind, name: name.clone(), before, after: Some(after) });
                 }

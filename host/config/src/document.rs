@@ -46,10 +46,7 @@ impl Document {
                             read_entry(kind, &name, field, entries);
                         }
                     }
-                    (Some(kind), _) => problems.borrow_mut().add(
-                        path,
-                        format_args!("must be a table of entries by name, such as [{kind}.NAME]"),
-                    ),
+                    (Some(kind), _) => problems.borrow_mut().add(path, kind.not_a_section()),
                 }
             }
         })

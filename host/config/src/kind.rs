@@ -64,6 +64,10 @@ impl Kind {
         fmt::from_fn(move |f| fmt::Display::fmt(&Path::Root.key(self.key()).key(name), f))
     }
 
+    pub(super) fn not_a_section(self) -> String {
+        format!("must be a table of entries by name, such as [{self}.NAME]")
+    }
+
     pub(super) fn keys() -> Vec<&'static str> {
         Self::ALL.iter().map(|kind| kind.key()).collect()
     }

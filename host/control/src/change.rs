@@ -1,5 +1,6 @@
 //! The one way in which the configuration changes: check, prepare, store, and only then act.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trapline_config::{Change, Config, Document, Entry, Kind, Name, Problems};
@@ -132,14 +133,20 @@ pub(super) fn is_in_plan(change: &Change) -> bool {
     !matches!(change.kind, Kind::Agents | Kind::Outputs)
 }
 
+/// The engine knows nothing of a paused monitor.
+fn unpaused<T: Clone>(all: &BTreeMap<Name, T>, is_enabled: fn(&T) -> bool) -> BTreeMap<Name, T> {
+    let enabled = all.iter().filter(|(_, monitor)| is_enabled(monitor));
+    enabled.map(|(name, monitor)| (name.clone(), monitor.clone())).collect()
+}
+
 impl State {
     fn plan(&self, modules: &Catalogue) -> Plan {
         let (config, used) = (&self.config, filters_in_use(&self.config));
         Plan {
             credentials: config.credentials.clone(),
             schedules: config.schedules.clone(),
-            monitors: config.monitors.clone(),
-            trap_monitors: config.trap_monitors.clone(),
+            monitors: unpaused(&config.monitors, |monitor| monitor.enabled),
+            trap_monitors: unpaused(&config.trap_monitors, |monitor| monitor.enabled),
             modules: used
                 .clone()
                 .filter_map(|name| Some((name.clone(), modules.get(name).ok()?)))

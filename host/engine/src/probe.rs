@@ -81,7 +81,7 @@ fn probe_at(
     plan.hash_passwords(&Plan::default());
     let (mut clock, mut shard) =
         (Clock::start(), Shard::new(Arc::new(Nowhere), Arc::new(Commons::new(None))));
-    let agents = vec![(name.clone(), Some(Arc::new(agent.clone())))];
+    let agents = vec![(name.clone(), Some(Arc::new(Agent { enabled: true, ..agent.clone() })))];
     shard.handle_update(
         clock.now(),
         Update { plan: Some(plan.into()), agents, ..Update::default() },

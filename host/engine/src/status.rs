@@ -35,6 +35,9 @@ pub struct AgentCounts {
     pub down: u64,
     /// Neither heard from nor given up on yet.
     pub unknown: u64,
+    /// With `enabled = false`. Every node of a cluster counts all of them.
+    #[serde(default)]
+    pub paused: u64,
 }
 
 /// A poll is one monitor reading one agent once.
@@ -118,7 +121,7 @@ impl Status {
     /// Adds another shard's counts.
     pub(crate) fn merge(&mut self, other: &Status) {
         add_fields!(self, other; workers, events_raised, event_cycles_cut);
-        add_fields!(self.agents, other.agents; up, down, unknown);
+        add_fields!(self.agents, other.agents; up, down, unknown, paused);
         add_fields!(self.polls, other.polls; started, answered, backed_off, merged, values, requests, retries, timeouts, in_flight, waiting, send_errors);
         add_fields!(self.polls.lag, other.polls.lag; within_10ms, within_100ms, within_1s, later, sum);
         self.round_trips.merge(&other.round_trips);

@@ -43,7 +43,7 @@
  */
 
 /**
- * @typedef {"up" | "down" | "unknown" | "elsewhere"} AgentState
+ * @typedef {"up" | "down" | "unknown" | "elsewhere" | "paused"} AgentState
  * @typedef {{ reason: string, message: string }} Failure
  * @typedef {{ name: string, address: string, credential: string, group?: string,
  *   labels?: Record<string, string>, state: AgentState, rtt_ms?: number, last_answer?: string,

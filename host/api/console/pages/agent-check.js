@@ -19,6 +19,7 @@ export const STATES = {
   down: ["Down", "bad"],
   unknown: ["Unknown", "plain"],
   elsewhere: ["Other node", "info"],
+  paused: ["Paused", "plain"],
 };
 
 /** @param {AgentState} state */

@@ -113,7 +113,7 @@ export function agentsPage({ query, signal }) {
         "aria-pressed": String(filter.state === state),
       });
     const states = /** @type {AgentState[]} */ (Object.keys(STATES)).filter(
-      (state) => state !== "elsewhere" || counts.elsewhere > 0,
+      (state) => !["elsewhere", "paused"].includes(state) || counts[state] > 0,
     );
     const slowest = filter.sort === "rtt";
     patch(

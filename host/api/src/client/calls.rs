@@ -42,6 +42,12 @@ impl Client {
         )
     }
 
+    /// What an apply would change, with each entry before and after.
+    pub fn compare(&self, document: &[u8], prune: bool) -> Result<Reply<Applied>> {
+        let request = Request::post("/v1/apply").with("dry-run", true).with("detail", true);
+        self.call(request.with("prune", prune).body(document))
+    }
+
     pub fn import(&self, csv: &[u8], options: Options, dry_run: bool) -> Result<Reply<Imported>> {
         let request = Request::post("/v1/import").with("dry-run", dry_run);
         let request = request.with_any("credential", options.credential);

@@ -15,7 +15,7 @@ pub struct Args {
     /// Words to find in names, addresses, groups, credentials and labels
     words: Vec<String>,
     /// Only the agents in this state
-    #[arg(long, value_parser = one_of::<AgentState>(&["up", "down", "unknown", "elsewhere"]), ignore_case = true)]
+    #[arg(long, value_parser = one_of::<AgentState>(&["up", "down", "unknown", "elsewhere", "paused"]), ignore_case = true)]
     state: Option<AgentState>,
     /// In order of round-trip time, instead of name
     #[arg(long)]

@@ -2,20 +2,21 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::applied;
 use super::connection::Connection;
-use crate::settings::read_document;
+use crate::documents::{Documents, Options};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The document, or - for standard input
-    file: PathBuf,
+    /// Documents, folders of them, or - for standard input; a later entry replaces an earlier one
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Also delete every entry that the document does not hold
+    /// Also delete every entry that the documents do not hold, but for a source's agents
     #[arg(long)]
     prune: bool,
     /// Print the whole diff as JSON
@@ -25,7 +26,8 @@ pub struct Args {
     connection: Connection,
 }
 
-pub fn run(Args { file, dry_run, prune, json, connection }: Args) -> Result<()> {
-    let document = read_document(&file).with_context(|| file.display().to_string())?;
-    applied::show(&connection.open()?.apply(&document, dry_run, prune)?, json)
+pub fn run(Args { paths, dry_run, prune, json, connection }: Args) -> Result<()> {
+    let documents = Documents::read(&paths, Options { prunes: prune, ..Options::default() })?;
+    let applied = connection.open()?.apply(&documents.bytes, dry_run, prune);
+    applied::show(&applied.map_err(|error| documents.locate_all(error))?, json)
 }

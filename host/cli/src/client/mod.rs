@@ -6,6 +6,7 @@ pub mod apply;
 pub mod backup;
 pub mod connection;
 pub mod delete;
+pub mod diff;
 pub mod enable;
 pub mod export;
 pub mod get;

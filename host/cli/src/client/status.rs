@@ -112,9 +112,11 @@ fn summary(Status { entries, engine, .. }: &Status) -> Vec<(&'static str, String
         ("retries", polls.retries),
         ("timeouts", polls.timeouts),
     ];
+    let states = [("up", agents.up), ("down", agents.down), ("unknown", agents.unknown)];
+    let paused = Some(("paused", agents.paused)).filter(|(_, count)| *count > 0);
     let mut lines = vec![
         ("Entries", counts(entries)),
-        ("Agents", counts([("up", agents.up), ("down", agents.down), ("unknown", agents.unknown)])),
+        ("Agents", counts(states.into_iter().chain(paused))),
         ("Polls", counts(work)),
         ("Failed", counts(polls.failed.iter())),
         ("Missed", counts(polls.missed.iter())),

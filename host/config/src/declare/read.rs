@@ -125,7 +125,7 @@ impl<'a> Field<'a> {
 
     /// Taken to the letter, spaces included, and never echoed.
     pub fn secret(self) -> Option<Secret> {
-        match self.node {
+        match self.given_in_place()?.node {
             Node::Text(text) if (1..=MAX_SECRET_BYTES).contains(&text.len()) => {
                 Some(Secret::new(text))
             }
@@ -136,7 +136,7 @@ impl<'a> Field<'a> {
 
     /// Never echoed.
     pub fn long_text(self) -> Option<&'a str> {
-        match self.node {
+        match self.given_in_place()?.node {
             Node::Text(text) if (1..=MAX_LONG_TEXT_BYTES).contains(&text.len()) => Some(text),
             _ => self.refuse("must be text in quotes, from 1 byte to 64 KiB long"),
         }

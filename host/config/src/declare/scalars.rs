@@ -21,6 +21,7 @@ use crate::labels::{self, Labels};
 use crate::oid::{OidRole, OidText};
 use crate::problems::Path;
 use crate::secret::Secret;
+use crate::secret_reference::or_reference;
 use crate::syntax::{Node, Origin};
 
 /// The limit of RFC 3411 for the name of a user or a context.
@@ -280,7 +281,8 @@ impl Codec for SecretText {
             "{about} The host shows it as {}, which stands for the stored secret when it is applied.",
             Secret::MASK
         );
-        definitions.define(name, &about, string(length, json!({})))
+        let schema = or_reference(string(length, json!({})), definitions);
+        definitions.define(name, &about, schema)
     }
 
     fn visit<'a>(&self, secret: &'a Secret, path: &Path, visit: &mut Visit<'a, '_>) {
@@ -306,8 +308,8 @@ impl Codec for Certificates {
         as_text(text)
     }
 
-    fn schema(&self, _: &mut Definitions) -> Value {
-        string(MAX_LONG_TEXT_BYTES, json!({}))
+    fn schema(&self, definitions: &mut Definitions) -> Value {
+        or_reference(string(MAX_LONG_TEXT_BYTES, json!({})), definitions)
     }
 
     fn visit<'a>(&self, text: &'a Box<str>, path: &Path, visit: &mut Visit<'a, '_>) {

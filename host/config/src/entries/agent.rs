@@ -52,6 +52,8 @@ table! {
         pub charset: Option<&'static Encoding> = key("charset", CHARSET).optional(),
         /// The v3 context. By default, the credential's.
         pub context: Option<Box<str>> = key("context", SHORT_TEXT).optional(),
+        /// With `false` it is paused: it is not polled, and its traps give no records.
+        pub enabled: bool = key("enabled", BOOLEAN).default(true),
     }
 }
 

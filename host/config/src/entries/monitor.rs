@@ -20,6 +20,8 @@ table! {
     pub struct Monitor {
         /// The keys `select` and `agents`.
         pub selection: Selection = inline(),
+        /// With `false` it is paused, and polls nothing.
+        pub enabled: bool = key("enabled", BOOLEAN).default(true),
         /// What the device must say of itself. By default, every device will do.
         pub matching: Option<Match> =
             key("match", Defined("Match", Match::ABOUT, nested())).optional(),

@@ -18,6 +18,8 @@ table! {
     pub struct TrapMonitor {
         /// The keys `select` and `agents`.
         pub selection: Selection = inline(),
+        /// With `false` it is paused, and takes no traps.
+        pub enabled: bool = key("enabled", BOOLEAN).default(true),
         /// A prefix of the trap OID. By default, every trap.
         pub trap: Option<OidText> = key("trap", Oid(OidRole::Trap)).optional(),
         /// Take only the traps that no monitor without this key takes.

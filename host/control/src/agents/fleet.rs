@@ -35,6 +35,8 @@ pub struct StateCounts {
     pub down: usize,
     pub unknown: usize,
     pub elsewhere: usize,
+    #[serde(default)]
+    pub paused: usize,
 }
 
 /// `text` is scratch space.
@@ -69,6 +71,7 @@ impl Control {
                 Condition::Down => &mut counts.down,
                 Condition::Unknown => &mut counts.unknown,
                 Condition::Elsewhere => &mut counts.elsewhere,
+                Condition::Paused => &mut counts.paused,
             } += 1;
             if state.is_none_or(|state| state == agent.condition) {
                 total += 1;

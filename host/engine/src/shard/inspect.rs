@@ -26,6 +26,8 @@ pub enum Condition {
     Unknown,
     /// In a cluster, this node does not poll it.
     Elsewhere,
+    /// It has `enabled = false`.
+    Paused,
 }
 
 #[derive(Clone)]
@@ -95,6 +97,7 @@ impl Inspection<'_> {
             name: agent.name.clone(),
             config: agent.config.clone(),
             condition: match health {
+                _ if !agent.config.enabled => Condition::Paused,
                 _ if !agent.is_ours => Condition::Elsewhere,
                 Health::Up => Condition::Up,
                 Health::Down => Condition::Down,

@@ -219,6 +219,7 @@ impl Shard {
             status.ledger.append(&mut part.ledger);
             status.merge(&part);
         }
+        status.agents.paused = self.inventory.paused().len() as u64;
         status.agents.unknown =
             self.inventory.ours().saturating_sub(status.agents.up + status.agents.down);
         status

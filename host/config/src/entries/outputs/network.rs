@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::declare::*;
 use crate::problems::Path;
+use crate::secret_reference::or_reference;
 use crate::syntax::Node;
 use crate::url::{self, Login, Url};
 
@@ -31,7 +32,7 @@ impl Codec for UrlText {
     type Value = Url;
 
     fn read(&self, field: Field) -> Option<Url> {
-        field.parsed(|text| url::parse(text, self.schemes)).map(|(url, _)| url)
+        field.given_in_place()?.parsed(|text| url::parse(text, self.schemes)).map(|(url, _)| url)
     }
 
     fn write<'a>(&self, url: &'a Url, secrets: Secrets) -> Node<'a> {
@@ -41,11 +42,11 @@ impl Codec for UrlText {
         }
     }
 
-    fn schema(&self, _: &mut Definitions) -> Value {
+    fn schema(&self, definitions: &mut Definitions) -> Value {
         let about = "A password in it is a secret, and so are query values, but for harmless ones such as db.";
-        let more =
-            json!({"description": about, "pattern": self.pattern, "examples": [self.example]});
-        string(MAX_TEXT_BYTES, more)
+        let more = json!({"pattern": self.pattern, "examples": [self.example]});
+        let schema = or_reference(string(MAX_TEXT_BYTES, more), definitions);
+        extended(schema, json!({"description": about}))
     }
 
     fn visit<'a>(&self, url: &'a Url, path: &Path, visit: &mut Visit<'a, '_>) {

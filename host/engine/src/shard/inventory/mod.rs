@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 use trapline_config::{Agent, Name};
 use trapline_model::time::Micros;
@@ -58,12 +58,13 @@ pub struct Inventory {
     /// that, another may still be polling them.
     moving: HashMap<AgentId, u64>,
     ours: u64,
+    paused: HashSet<AgentId>,
 }
 
 pub struct AgentEntry {
     pub name: Name,
     pub config: Arc<Agent>,
-    /// False for an agent that another node polls, or none.
+    /// False for an agent that is paused, or that another node polls, or none.
     pub is_ours: bool,
     pub targets: SmallVec<[Target; 1]>,
     pub facts: AgentFacts,
@@ -120,6 +121,10 @@ impl Inventory {
         self.ours
     }
 
+    pub fn paused(&self) -> &HashSet<AgentId> {
+        &self.paused
+    }
+
     pub fn is_in_cluster(&self) -> bool {
         self.share.is_some()
     }
@@ -143,6 +148,7 @@ impl Inventory {
         if let Some(group) = &config.group {
             self.groups.entry(group.clone()).or_default().insert(id);
         }
+        _ = if config.enabled { self.paused.remove(&id) } else { self.paused.insert(id) };
         (id, old)
     }
 
@@ -151,6 +157,7 @@ impl Inventory {
         self.set_ours(id, false);
         self.leave_group(id);
         self.moving.remove(&id);
+        self.paused.remove(&id);
         self.agents.remove(id).map(|agent| self.agent_ids.remove(&agent.name));
     }
 
@@ -223,9 +230,11 @@ impl Inventory {
         }
     }
 
-    /// None unless its partition is here. Inside is how long nobody has polled that, after a takeover.
+    /// None if it is paused, or its partition is not here. Inside is how long nobody has polled
+    /// that, after a takeover.
     fn held(&self, agent: &AgentEntry) -> Option<Option<Micros>> {
         match self.share.as_ref().map(|share| share.owner(place_of(&agent.name, &agent.config))) {
+            _ if !agent.config.enabled => None,
             None => Some(None),
             Some(&Owner::Here { unpolled_for }) => Some(unpolled_for),
             Some(_) => None,

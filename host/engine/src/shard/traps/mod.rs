@@ -104,6 +104,7 @@ impl TrapMatcher {
                 {
                     false
                 }
+                Some((Sender::Agent(id), _)) if inventory.paused().contains(&id) => false,
                 Some(key) => {
                     if let Sender::Agent(id) = key.0 {
                         heard(id, trap.tells_of_restart());
