@@ -23,6 +23,12 @@ groups:
         annotations:
           summary: "The output {{ $labels.output }} of {{ $labels.instance }} cannot deliver"
 
+      - alert: TraplineSourceStale
+        expr: trapline_source_failing == 1 or trapline_source_held_agents > 0
+        for: 15m
+        annotations:
+          summary: "The source {{ $labels.source }} of {{ $labels.instance }} fails, or waits for approval"
+
       - alert: TraplineSpoolFilling
         expr: trapline_output_spool_bytes / trapline_output_limit_bytes > 0.5
         for: 5m

@@ -83,7 +83,8 @@ fn agents_are_found_by_words_and_state_and_come_in_pages() {
         snmpd.agent()
     ));
     let fleet = wait_for(&host, "/v1/fleet?sort=rtt&limit=2", |fleet| {
-        fleet["counts"] == json!({"up": 1, "down": 1, "unknown": 9_000, "elsewhere": 0, "paused": 0})
+        fleet["counts"]
+            == json!({"up": 1, "down": 1, "unknown": 9_000, "elsewhere": 0, "paused": 0})
     });
     assert_eq!((names(&fleet), &fleet["total"]), (json!(["box", "dead"]), &json!(9_002)));
     assert!(fleet["items"][0]["rtt_ms"].as_f64() > Some(0.0), "{fleet}");

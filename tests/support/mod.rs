@@ -4,6 +4,7 @@ pub mod consumers;
 pub mod etcd;
 pub mod fleet;
 mod host;
+pub mod identity;
 mod listing;
 mod net_snmp;
 pub mod notifier;

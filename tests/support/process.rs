@@ -83,6 +83,10 @@ impl Process {
             .unwrap_or_else(|| panic!("no line with {prefix:?}"))
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Takes a name such as `TERM`.
     pub fn signal(&mut self, name: &str) {
         assert!(!self.has_ended(), "it has ended already");

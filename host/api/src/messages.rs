@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trapline_config::{Name, Problem};
-use trapline_control::Role;
+use trapline_control::{Discovered, Role, ScanProgress};
 
 /// The largest request body, which holds some 500,000 agents. Only a backup may be larger.
 pub const MAX_BODY_BYTES: usize = 64 << 20;
@@ -53,6 +53,15 @@ pub struct NewToken {
 pub struct RemovedModule {
     pub name: String,
     pub shadow: bool,
+}
+
+/// The data of one event of a scan. The last is its result, or an error.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ScanEvent {
+    Progress(ScanProgress),
+    Result(Discovered),
+    Error(String),
 }
 
 /// An error, as in RFC 9457.

@@ -145,6 +145,11 @@ pub(crate) fn render(status: &Status, cluster: &trapline_cluster::Status) -> Str
         page.family(name, help)
             .by("module", status.modules.iter().map(|one| (&one.name, value(one))));
     }
+    let sources = || status.sources.iter();
+    page.family("source_failing", "1 while the last run of a source has failed.")
+        .by("source", sources().map(|one| (&one.name, u8::from(one.error.is_some()))));
+    page.family("source_held_agents", "Agents whose removal waits for approval.")
+        .by("source", sources().map(|one| (&one.name, one.held)));
     if let Some(node) = &cluster.node {
         page.family("cluster_members", "Nodes that this one knows of.")
             .value(cluster.members.len());
@@ -160,8 +165,15 @@ pub(crate) fn render(status: &Status, cluster: &trapline_cluster::Status) -> Str
 fn polling(page: &mut Page, engine: &trapline_engine::Status) {
     let (agents, polls) = (engine.agents, &engine.polls);
     page.family("workers", "Threads that poll and filter.").value(engine.workers);
-    page.family("agents", "The agents that this host polls.")
-        .by("state", [("up", agents.up), ("down", agents.down), ("unknown", agents.unknown), ("paused", agents.paused)]);
+    page.family("agents", "The agents that this host polls.").by(
+        "state",
+        [
+            ("up", agents.up),
+            ("down", agents.down),
+            ("unknown", agents.unknown),
+            ("paused", agents.paused),
+        ],
+    );
     for (name, help, value) in [
         ("agents_waiting", "Agents that wait for their turn to send.", polls.waiting),
         ("polls_started_total", "Times that a monitor began to read an agent.", polls.started),

@@ -126,6 +126,7 @@ impl Host {
         })?);
 
         control.join_cluster().inspect_err(|_| control.stop()).context(CANNOT_JOIN)?;
+        control.start_sources().inspect_err(|_| control.stop())?;
         trapline_store::keep_reserve(&data_dir);
 
         let (serving, _) = watch::channel(());
@@ -267,7 +268,11 @@ async fn watch_drops(control: Arc<Control>) {
     }
 }
 
-fn refusal(heading: &str, error: ApplyError, locate: impl Fn(&Problem) -> Problem) -> anyhow::Error {
+fn refusal(
+    heading: &str,
+    error: ApplyError,
+    locate: impl Fn(&Problem) -> Problem,
+) -> anyhow::Error {
     match error {
         ApplyError::Invalid(faults) => {
             let listed = Vec::from_iter(faults.listed().iter().map(locate));

@@ -6,6 +6,7 @@ mod cluster;
 mod demo;
 mod documents;
 mod environment;
+mod health;
 mod host;
 mod logging;
 mod mib_folders;
@@ -60,6 +61,11 @@ enum Command {
     Apply(client::apply::Args),
     /// Show how the configuration differs from documents, and exit with 1 if it does
     Diff(client::diff::Args),
+    /// Scan a network, and add the devices that answer as agents
+    Discover(client::discover::Args),
+    /// List, run and approve the sources of agents: scans, NetBox and HTTP
+    #[command(subcommand)]
+    Source(client::source::Args),
     /// Add the agents of a CSV file, all or nothing
     Import(client::import::Args),
     /// Turn on ready sets of monitors: system, traps, interfaces, host resources, UPS
@@ -84,6 +90,8 @@ enum Command {
     Probe(client::agents::ProbeArgs),
     /// Show counters, outputs and the ledger
     Status(client::status::Args),
+    /// Exit with 0 if a collector is ready; it needs no token
+    Health(health::Args),
     /// Print records as they pass, as JSON lines
     Tail(client::tail::Args),
     /// List, send again, move and discard the records that outputs have not delivered
@@ -124,6 +132,8 @@ fn main() -> ExitCode {
             failure = ExitCode::from(2);
             client::diff::run(args).map(|differs| success = ExitCode::from(u8::from(differs)))
         }
+        Command::Discover(args) => client::discover::run(args),
+        Command::Source(args) => client::source::run(args),
         Command::Import(args) => client::import::run(args),
         Command::Enable(args) => client::enable::run(args),
         Command::Get(args) => client::get::run(args),
@@ -136,6 +146,7 @@ fn main() -> ExitCode {
         Command::Agents(args) => client::agents::run(args),
         Command::Probe(args) => client::agents::probe(args),
         Command::Status(args) => client::status::run(args),
+        Command::Health(args) => health::run(args),
         Command::Tail(args) => client::tail::run(args),
         Command::Output(args) => client::output::run(args),
         Command::Module(args) => module::run(args),

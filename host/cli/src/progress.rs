@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,15 @@ impl Progress {
         let thread =
             io::stderr().is_terminal().then(|| std::thread::Builder::new().spawn(draw).ok());
         Self(thread.flatten().map(|thread| (working, thread)))
+    }
+
+    /// Shows what the function was last given.
+    pub fn told() -> (Self, impl Fn(String)) {
+        let latest = Arc::new(Mutex::new(String::new()));
+        let shown = latest.clone();
+        let progress =
+            Self::show(move || shown.lock().map(|text| text.clone()).unwrap_or_default());
+        (progress, move |text| drop(latest.lock().map(|mut latest| *latest = text)))
     }
 }
 

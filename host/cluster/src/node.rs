@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use trapline_engine::{Engine, Share};
+use trapline_engine::{Engine, Share, partition_of};
 use trapline_model::Sink;
 use trapline_model::ledger::Stage;
 use trapline_store::{Store, Updates};
@@ -155,6 +155,24 @@ impl Cluster {
 
     pub fn apis(&self) -> Apis {
         Apis::of_members(&self.shared.seen.lock().members, &self.shared.name)
+    }
+
+    /// The node that has the partition of this name, as it would have an agent's.
+    pub fn owner_of(&self, zone: Option<&str>, name: &str) -> Option<String> {
+        let place = (zone.unwrap_or_default(), partition_of(name.as_bytes()) as u16);
+        let seen = self.shared.seen.lock();
+        seen.members
+            .iter()
+            .find(|(_, member)| member.holds.has(place))
+            .map(|(name, _)| name.clone())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.shared.name
+    }
+
+    pub fn serves(&self, zone: &str) -> bool {
+        self.me.served_zones().any(|served| served == zone)
     }
 
     pub fn status(&self) -> Status {

@@ -31,7 +31,7 @@ const UDP: [&str; 7] = ["udp", "udp4", "udp6", "udpv6", "udpipv6", "ipv6", "snmp
 const NOT_UDP: [&str; 9] =
     ["tcp", "tcp4", "tcp6", "tcpv6", "tcpipv6", "tlstcp", "dtlsudp", "ssh", "unix"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
     Ip(SocketAddr),
     Host { name: Box<str>, port: u16 },

@@ -11,7 +11,7 @@ use crate::declare::{
     Codec, Declared, Defined, Definitions, Item, ItemMut, Keys, Secrets, Visit, VisitMut, Writer,
     nested,
 };
-use crate::entries::{Agent, Credential, Monitor, Output, Schedule, TrapMonitor};
+use crate::entries::{Agent, Credential, Monitor, Output, Schedule, Source, TrapMonitor};
 use crate::group_zones::GroupZones;
 use crate::kind::Kind;
 use crate::problems::Path;
@@ -130,6 +130,7 @@ macro_rules! entries {
 entries! {
     Credentials(Credential), credentials;
     Agents(Agent), agents;
+    Sources(Source), sources;
     Schedules(Schedule), schedules;
     Monitors(Monitor), monitors;
     TrapMonitors(TrapMonitor), trap_monitors;

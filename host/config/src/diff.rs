@@ -36,6 +36,11 @@ impl Config {
                     }
                     if is_written {
                         check_placeholders(&after, &section.key(name), &mut problems);
+                        if let Some((old, new)) =
+                            before.as_ref().and_then(Entry::agent).zip(after.agent())
+                        {
+                            self.check_edit(old, new, &section.key(name), &mut problems);
+                        }
                     }
                     changes.push(Change { kind, name: name.clone(), before, after: Some(after) });
                 }
@@ -43,6 +48,7 @@ impl Config {
             if prune {
                 let absent =
                     self.entries(kind).filter(|(name, _)| entries.get(kind, name).is_none());
+                let absent = absent.filter(|(_, entry)| !(is_written && self.is_sourced(entry)));
                 deletions.extend(absent.map(|(name, _)| (kind, name.clone())));
             }
             for (_, name) in deletions.iter().filter(|(deleted, _)| *deleted == kind) {

@@ -44,6 +44,8 @@ kinds! {
     Credentials, "credentials", 200_000;
     /// Devices, by name.
     Agents, "agents", 2_000_000;
+    /// Scans and inventories that keep agents, by name.
+    Sources, "sources", 256;
     /// Sources of timed events, by name.
     Schedules, "schedules", 10_000;
     /// What to poll, by name.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::declare::{MAX_LABELS, MAX_TEXT_BYTES};
+
 pub(crate) const MAX_KEY_BYTES: usize = 255;
 
 /// Whether it will do for a label's key, or for a group.
@@ -18,6 +20,17 @@ pub(crate) fn check_key(key: &str) -> Result<(), &'static str> {
 pub struct Labels(Box<[(Box<str>, Box<str>)]>);
 
 impl Labels {
+    /// Of another program's labels, the first that an agent can hold, with long values cut short.
+    pub fn fitting<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut fitting = BTreeMap::new();
+        for (key, value) in pairs.into_iter().filter(|(key, _)| is_printable(key)) {
+            if fitting.len() < MAX_LABELS {
+                fitting.entry(key).or_insert(&value[..value.floor_char_boundary(MAX_TEXT_BYTES)]);
+            }
+        }
+        Self(fitting.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }

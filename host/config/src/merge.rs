@@ -44,7 +44,8 @@ impl Merge {
         read_secret: &mut ReadSecret,
     ) -> Result<Added, Problems> {
         let unreadable = |fault: Problem| Problems::one(fault.path, fault.message);
-        let (text, mut problems) = (syntax::decode(bytes).map_err(unreadable)?, Problems::default());
+        let (text, mut problems) =
+            (syntax::decode(bytes).map_err(unreadable)?, Problems::default());
         let root = syntax::parse(&text, &Path::Root, &mut problems).map_err(unreadable)?;
         let is_blank = root == Node::Table(Vec::new(), Origin::Implied);
         let added = Added { is_blank };
@@ -99,12 +100,13 @@ impl Merge {
     pub fn file_of(&self, fault: &Problem) -> Option<&str> {
         let kind = fault.path.split_once('.')?.0.parse().ok()?;
         let of_kind = self.entries.range((kind, String::new())..);
-        let (_, (file, _)) = of_kind.take_while(|(key, _)| key.0 == kind).find(|((_, name), _)| {
-            // Most names are in the path as they are, which is quick to see.
-            fault.path.contains(name.as_str())
-                && (fault.path.strip_prefix(&kind.path(name).to_string()))
-                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        })?;
+        let (_, (file, _)) =
+            of_kind.take_while(|(key, _)| key.0 == kind).find(|((_, name), _)| {
+                // Most names are in the path as they are, which is quick to see.
+                fault.path.contains(name.as_str())
+                    && (fault.path.strip_prefix(&kind.path(name).to_string()))
+                        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            })?;
         Some(&self.files[*file])
     }
 }

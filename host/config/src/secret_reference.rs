@@ -78,7 +78,8 @@ pub(crate) fn check_placeholders(entry: &Entry, path: &Path, problems: &mut Prob
             Some(name) => format!(r#"write {{ env = "{}" }}"#, name.as_str()),
             None => r#"put the whole text in a variable, and write { env = "NAME" }"#.into(),
         };
-        let message = format_args!("${{...}} is not expanded, and would be sent as it is; {advice}");
+        let message =
+            format_args!("${{...}} is not expanded, and would be sent as it is; {advice}");
         problems.add(format_args!("{path}.{key}"), message);
     }
 }

@@ -10,6 +10,16 @@ fn smallest_entries() -> Vec<(Kind, &'static str, Value)> {
     vec![
         (Kind::Credentials, "Credential", json!({"version": "3", "user": "u"})),
         (Kind::Agents, "Agent", json!({"address": "h:161", "credential": "c"})),
+        (
+            Kind::Sources,
+            "Source",
+            json!({"type": "scan", "networks": ["::1"], "credentials": ["c"]}),
+        ),
+        (
+            Kind::Sources,
+            "Source",
+            json!({"type": "netbox", "url": "http://h", "credentials": ["c"]}),
+        ),
         (Kind::Schedules, "Schedule", json!({"every": "1s"})),
         (Kind::Monitors, "Monitor", json!({"get": ["1.3"], "on": ["start"]})),
         (Kind::TrapMonitors, "TrapMonitor", json!({})),
@@ -106,6 +116,6 @@ fn a_deletion_looks_only_at_the_kinds_that_can_name_the_entry() {
     let users = |target| {
         Vec::from_iter(Kind::ALL.iter().copied().filter(|&kind| schema::refers_to(kind, target)))
     };
-    assert_eq!(users(Kind::Credentials), [Kind::Agents]);
+    assert_eq!(users(Kind::Credentials), [Kind::Agents, Kind::Sources]);
     assert_eq!(users(Kind::Agents), [Kind::Monitors, Kind::TrapMonitors]);
 }

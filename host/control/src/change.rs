@@ -100,6 +100,7 @@ impl Control {
         for deleted in of_kind(Kind::Outputs).filter(|change| change.after.is_none()) {
             self.delivery.remove(&deleted.name);
         }
+        self.sources.configure(&state.config);
         self.review_baseline();
     }
 }
@@ -107,8 +108,12 @@ impl Control {
 /// The part of opening an output that needs no host.
 pub(super) fn check_certificates(changes: &[Change]) -> Result<(), Problems> {
     changes.iter().try_for_each(|change| {
-        let Some(Entry::Output(output)) = &change.after else { return Ok(()) };
-        let Some(ca) = output.destination.ca() else { return Ok(()) };
+        let ca = match &change.after {
+            Some(Entry::Output(output)) => output.destination.ca(),
+            Some(Entry::Source(source)) => source.method.server().and_then(|it| it.ca.as_deref()),
+            _ => None,
+        };
+        let Some(ca) = ca else { return Ok(()) };
         tls::roots(Some(ca))
             .map(drop)
             .map_err(|cause| Problems::one(format_args!("{}.ca", change.path()), cause))
@@ -130,7 +135,7 @@ pub(super) fn as_new(config: &Config, kinds: &[Kind]) -> Vec<Change> {
 }
 
 pub(super) fn is_in_plan(change: &Change) -> bool {
-    !matches!(change.kind, Kind::Agents | Kind::Outputs)
+    !matches!(change.kind, Kind::Agents | Kind::Sources | Kind::Outputs)
 }
 
 /// The engine knows nothing of a paused monitor.

@@ -12,6 +12,7 @@ use trapline_model::ledger::DropWatch;
 
 use crate::access::TokenTable;
 use crate::catalogue::Catalogue;
+use crate::sources::Sources;
 use crate::state::State;
 use crate::status::{Status, Summary};
 
@@ -29,6 +30,7 @@ pub struct Control {
     pub(super) delivery: Arc<Delivery>,
     pub(super) engine: Arc<Engine>,
     pub(super) cluster: Option<Cluster>,
+    pub(super) sources: Sources,
     pub(super) started: Instant,
     pub(super) stopping: AtomicBool,
 }

@@ -56,6 +56,7 @@ impl Control {
             revision,
             entries,
             outdated_sets,
+            sources: self.source_statuses(),
             engine,
             delivery,
             modules: modules.collect(),

@@ -44,6 +44,9 @@ impl Control {
     ) -> Result<Applied, ApplyError> {
         let mut state = self.begin_change(options.dry_run)?;
         condition.check(Some(state.entry(kind, name)?.1))?;
+        if kind == Kind::Agents {
+            self.check_stays_deleted(&state.config, name)?;
+        }
         self.change(&mut state, Document::delete(kind, name), options)
     }
 

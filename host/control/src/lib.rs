@@ -26,6 +26,7 @@ mod precondition;
 mod request;
 mod scrape;
 mod sets;
+mod sources;
 mod state;
 mod status;
 #[cfg(test)]
@@ -52,6 +53,10 @@ pub use precondition::{Precondition, etag};
 pub use request::{Applied, ApplyError, ApplyOptions};
 pub use scrape::{ScrapeError, ScrapeTarget};
 pub use sets::{OutdatedSet, SETS, Set};
+pub use sources::{
+    Discovered, DiscoveredDevice, Discovery, DiscoveryRequest, RefusingAgent, ScanProgress,
+    SourceState, SourceStatus,
+};
 pub use status::{ModuleStatus, Status};
 pub use tokens::Token;
 pub use trapline_engine::Condition as AgentState;

@@ -77,6 +77,7 @@ impl Control {
             delivery,
             engine,
             cluster,
+            sources: Default::default(),
             started: Instant::now(),
             stopping: AtomicBool::new(false),
         };
@@ -116,6 +117,7 @@ impl Control {
     /// A node first hands its agents over.
     pub fn stop(&self) {
         if !self.stopping.swap(true, Ordering::Relaxed) {
+            self.sources.wake();
             self.cluster.iter().for_each(Cluster::leave);
             let _no_apply = self.state.lock();
             self.engine.stop();

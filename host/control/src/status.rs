@@ -29,6 +29,9 @@ pub struct Status {
     #[serde(default)]
     #[schemars(!default)]
     pub outdated_sets: Vec<OutdatedSet>,
+    #[serde(default)]
+    #[schemars(!default)]
+    pub sources: Vec<crate::SourceStatus>,
     #[serde(flatten)]
     pub engine: trapline_engine::Status,
     #[serde(flatten)]

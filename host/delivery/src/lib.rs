@@ -40,6 +40,7 @@ pub use formatting::Formatters;
 pub use router::{Delivery, Prepared, Tail};
 pub use scraper::{Exposition, Scraper};
 pub use settings::Settings;
+pub use sinks::http::proxy;
 pub use sinks::{OpenError, tls};
 pub use status::{Backlog, Dropped, OutputStatus, RaisedAlert, Status, StreamStatus};
 pub use subscription::subscription;

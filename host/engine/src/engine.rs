@@ -238,6 +238,16 @@ impl Engine {
         self.shared.workers[shard].ask(move |shard, _| shard.agent(&name))?
     }
 
+    /// Whether a request that is no poll may go now, within what polls leave of the throttle.
+    pub fn take_spare_turn(&self) -> bool {
+        self.commons.throttle.take_spare(self.now())
+    }
+
+    /// Those that an agent's host name has been found to have.
+    pub fn addresses_of(&self, host: &str) -> Vec<SocketAddr> {
+        self.shared.directory.read().addresses(host).unwrap_or_default().into()
+    }
+
     /// The senders of traps that are still no agent, the latest first, by the wall clock.
     pub fn strangers(&self) -> Vec<Stranger> {
         let (mut strangers, offset) =

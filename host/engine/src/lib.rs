@@ -36,6 +36,7 @@ pub use shard::{
     Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, ReplayOutcome,
     ScrapePart, SessionKeys, Shard, Vitals,
 };
-pub use share::{Owner, PARTITIONS, Peer, Share, place_of};
+pub use share::{Owner, PARTITIONS, Peer, Share, partition_of, place_of};
 pub use status::{AgentCounts, Lag, Polls, Status};
+pub use threads::resolver::look_up as look_up_host;
 pub use trapline_snmp::usm::LocalEngine;

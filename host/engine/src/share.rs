@@ -38,7 +38,7 @@ pub struct Share {
 }
 
 /// Other bits than those that choose a shard.
-pub(crate) fn partition_of(group: &[u8]) -> usize {
+pub fn partition_of(group: &[u8]) -> usize {
     (stable_hash(group) >> 24) as usize % PARTITIONS
 }
 

@@ -25,6 +25,11 @@ impl Throttle {
         (self.next.load(Relaxed) + 999) / 1000
     }
 
+    /// Only a turn that has gone unused for a while, so those who call [`take`](Self::take) come first.
+    pub fn take_spare(&self, now: Micros) -> bool {
+        self.next.load(Relaxed) <= now.saturating_mul(1000) - BURST_NANOS / 2 && self.take(now)
+    }
+
     pub fn take(&self, now: Micros) -> bool {
         let now = now.saturating_mul(1000);
         let after =

@@ -72,6 +72,12 @@ pub(crate) fn check(library: &Library, profile: &Profile) -> Result<(), String> 
     Node(library, profile).lineage().map(drop)
 }
 
+/// Its own label for `device_info`, or else the one that it inherits.
+pub(crate) fn info_label(library: &Library, profile: &Profile, key: &str) -> Option<String> {
+    let lineage = Node(library, profile).lineage().ok()?;
+    lineage.iter().find_map(|node| node.1.info_labels.get(key).cloned())
+}
+
 /// Its own sections, and then those that it inherits. Also gives those that are left out, since they
 /// cannot take the profile's labels.
 pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>, Vec<Skipped>) {

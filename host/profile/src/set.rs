@@ -41,6 +41,11 @@ impl Choice {
         format!("{}/{}", self.library.name, self.library.at(self.profile).name)
     }
 
+    /// As far as the profile itself says.
+    pub fn vendor(&self) -> Option<String> {
+        crate::lineage::info_label(&self.library, self.library.at(self.profile), "vendor")
+    }
+
     pub(crate) fn inherited(&self) -> &[Inherited] {
         self.library.inherited(self.profile)
     }

@@ -21,5 +21,5 @@ pub use message::{CommunityMessage, Message, Version};
 pub use notification::Notification;
 pub use pdu::{Encoded, Pdu, PduHeader, PduType, V1Trap, Varbind, Varbinds, status};
 pub use routine::RoutineGet;
-pub use value::{Oddity, WireValue, read_bit_string};
+pub use value::{Oddity, WireValue, address as address_of, read_bit_string};
 pub use walk::{Capacity, Cut, Walk};

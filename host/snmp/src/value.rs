@@ -126,7 +126,8 @@ pub fn read_bit_string<'a>(content: &[u8], octets: &'a mut Vec<u8>) -> &'a [u8] 
     octets
 }
 
-pub(crate) fn address(content: &[u8]) -> Option<std::net::IpAddr> {
+/// Of 4 or 16 octets.
+pub fn address(content: &[u8]) -> Option<std::net::IpAddr> {
     let v4 = <[u8; 4]>::try_from(content).map(Into::into);
     v4.or_else(|_| <[u8; 16]>::try_from(content).map(Into::into)).ok()
 }

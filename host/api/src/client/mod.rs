@@ -4,6 +4,7 @@ mod calls;
 mod error;
 mod reply;
 mod request;
+mod sources;
 mod transport;
 
 pub use self::calls::{EntryKeys, ModuleLimits};

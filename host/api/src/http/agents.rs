@@ -18,10 +18,18 @@ const WORDS: Parameter = Parameter::new(
     Shape::Text,
     "Words to find in names, addresses, groups, credentials and labels",
 );
-const STATE: Parameter =
-    Parameter::new("state", Shape::Word(&["up", "down", "unknown", "elsewhere", "paused"]), "Only these");
-const STATES: [AgentState; 5] =
-    [AgentState::Up, AgentState::Down, AgentState::Unknown, AgentState::Elsewhere, AgentState::Paused];
+const STATE: Parameter = Parameter::new(
+    "state",
+    Shape::Word(&["up", "down", "unknown", "elsewhere", "paused"]),
+    "Only these",
+);
+const STATES: [AgentState; 5] = [
+    AgentState::Up,
+    AgentState::Down,
+    AgentState::Unknown,
+    AgentState::Elsewhere,
+    AgentState::Paused,
+];
 const SORT: Parameter =
     Parameter::new("sort", Shape::Word(&["name", "rtt"]), "With `rtt`, the slowest first");
 const OFFSET: Parameter = Parameter::new("offset", Shape::Number(0, 2_000_000), "How many to skip");

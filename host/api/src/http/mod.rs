@@ -16,6 +16,7 @@ mod problem;
 mod routes;
 mod scrape;
 mod server;
+mod sources;
 mod spec;
 mod status;
 mod tail;

@@ -48,7 +48,9 @@ pub fn run(Args { paths, prune, json, connection }: Args) -> Result<bool> {
     if !prune && let Ok(pruned) = client.apply(&documents.bytes, true, true) {
         let more = pruned.read()?.diff.iter().filter(|one| one.action == Action::Delete).count();
         if more > 0 {
-            note(&format!("the files lack {more} of the collector's entries; --prune counts those"));
+            note(&format!(
+                "the files lack {more} of the collector's entries; --prune counts those"
+            ));
         }
     }
     Ok(!diff.is_empty())

@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let entries = client.status()?.read()?.entries;
     if entries.get(&Kind::Agents) == Some(&0) {
-        note("there is no agent yet; add some with `trapline apply` or `trapline import`");
+        note("there is no agent yet; add some with `trapline discover`, `apply` or `import`");
     }
     if entries.get(&Kind::Outputs) == Some(&0) {
         note(

@@ -72,6 +72,7 @@ fn write_status(
             table!(cluster.members; name, peer, zones, agents, partitions, revision, link_error),
         ),
         ("Recent moves", table!(cluster.moves; time, from, to, partitions, reason)),
+        ("Sources", super::source::table(&status.sources)),
         ("Outputs", outputs),
         (
             "Orphaned backlogs; see `trapline output`",

@@ -23,7 +23,7 @@ pub(crate) use key::{Member, Unkeyed, key, member};
 pub(crate) use macros::{one_of, table, tagged};
 pub(crate) use one_or_more::OneOrMore;
 pub use read::check_name;
-pub(crate) use read::{Field, Keys, MAX_NAME_BYTES, MAX_TEXT_BYTES, unknown_key};
+pub(crate) use read::{Field, Keys, MAX_LABELS, MAX_NAME_BYTES, MAX_TEXT_BYTES, unknown_key};
 pub(crate) use rules::Rule;
 pub(crate) use scalars::*;
 pub(crate) use schema::{Definitions, TableSchema, extended, string};

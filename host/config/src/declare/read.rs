@@ -20,7 +20,7 @@ pub(crate) const MAX_TEXT_BYTES: usize = 2048;
 /// Room for a long bearer token, or a chain of certificates.
 pub(super) const MAX_LONG_TEXT_BYTES: usize = 64 << 10;
 pub(super) const MAX_SECRET_BYTES: usize = 255;
-pub(super) const MAX_LABELS: usize = 64;
+pub(crate) const MAX_LABELS: usize = 64;
 pub(super) const MAX_PARAMS_DEPTH: usize = 16;
 pub(super) const MAX_PARAMS_BYTES: usize = 64 << 10;
 

@@ -47,17 +47,22 @@ table! {
         pub forwarder: bool = key("forwarder", BOOLEAN).default(false) => first,
         /// Other IP addresses that its traps come from, with no port.
         pub aliases: Box<[IpAddr]> =
-            key("aliases", list(ALIAS, 0..=64).boxed()).default_empty() => first,
+            key("aliases", list(ALIAS, 0..=Self::MAX_ALIASES).boxed()).default_empty() => first,
         /// The character set of its text. By default UTF-8, or else Windows-1252.
         pub charset: Option<&'static Encoding> = key("charset", CHARSET).optional(),
         /// The v3 context. By default, the credential's.
         pub context: Option<Box<str>> = key("context", SHORT_TEXT).optional(),
         /// With `false` it is paused: it is not polled, and its traps give no records.
         pub enabled: bool = key("enabled", BOOLEAN).default(true),
+        /// The source that keeps it up to date. Without this key it is the user's own.
+        pub source: Option<Name> = key("source", NAME).optional(),
+        /// By which a scan or an inventory knows the device after a change of address or name.
+        pub device_id: Option<Box<str>> = key("device-id", TEXT).optional(),
     }
 }
 
 impl Agent {
+    pub const MAX_ALIASES: usize = 64;
     pub const DEFAULT_MAX_IN_FLIGHT: u8 = 2;
     /// Thirty table cells and their values still fit one Ethernet frame.
     pub const DEFAULT_MAX_OIDS: u8 = 30;

@@ -2,7 +2,7 @@
 
 mod check;
 mod fleet;
-mod poll_error;
+pub(crate) mod poll_error;
 mod status;
 mod summary;
 

@@ -4,18 +4,17 @@
 
 use std::num::NonZeroU16;
 
-use trapline_config::{Address, Agent, Name, check_name};
-use unicode_normalization::UnicodeNormalization;
+use trapline_config::{Address, Agent, Name};
 
 use super::columns::{Column, Columns, Takes};
 use super::secrets;
 use super::sheet::{Row, is_ip};
+use crate::names::{name_of_address, valid_name};
 
 /// What people and tools write for a device that has no address.
 const NO_ADDRESS: [&str; 13] = [
     "-", "–", "?", "n/a", "none", "null", "unknown", "dhcp", "tbd", "tba", "todo", "0.0.0.0", "::",
 ];
-const MAX_NAME_BYTES: usize = 255;
 
 pub enum Reading {
     Agent(Name, Agent),
@@ -58,9 +57,7 @@ pub fn read(
     let credential = own_credential
         .or(credential)
         .ok_or("the credential is empty; fill it in, or name one for all rows (--credential)")?;
-    let unnamed =
-        || valid_name(&address.strip_suffix(":161").unwrap_or(&address).replace(['[', ']'], ""));
-    let name = name.or_else(unnamed).ok_or("the name is empty")?;
+    let name = name.or_else(|| name_of_address(&address)).ok_or("the name is empty")?;
     keys.extend([("address", &*address), ("credential", credential)]);
     let agent = Agent::from_text(&keys, &aliases, &labels).map_err(|faults| faults.to_string())?;
     Ok(Reading::Agent(name.into(), agent))
@@ -94,19 +91,6 @@ fn address(host: &str, port: Option<&str>) -> Result<String, String> {
         address.set_port(port);
     }
     Ok(address.to_string())
-}
-
-/// With `-` for each run of what a name cannot hold. None if no letter or digit is left.
-fn valid_name(text: &str) -> Option<String> {
-    if check_name(text).is_ok() {
-        return Some(text.into());
-    }
-    // An accent that stands apart from its letter, as macOS writes it, is no letter itself.
-    let text = String::from_iter(text.nfc());
-    let parts = text.split(|char: char| !char.is_alphanumeric() && !"-_.:@".contains(char));
-    let mut name = Vec::from_iter(parts.filter(|part| !part.is_empty())).join("-");
-    name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
-    check_name(&name).is_ok().then_some(name)
 }
 
 fn flag(key: &str, cell: &str) -> Result<&'static str, String> {

@@ -15,6 +15,7 @@ use trapline_model::Name;
 pub use self::flight::DEFAULT_SUBSCRIBER;
 pub use self::http::Http;
 pub use self::nats::Nats;
+pub(super) use self::network::UrlText;
 use crate::declare::*;
 
 tagged! {

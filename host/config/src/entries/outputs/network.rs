@@ -15,7 +15,7 @@ pub(super) fn timeout() -> impl Member<Value = Duration> {
 }
 
 /// The value of the key `url`, without its login. The secrets in its query are masked.
-pub(super) struct UrlText {
+pub(crate) struct UrlText {
     pub schemes: &'static [&'static str],
     pub pattern: &'static str,
     pub example: &'static str,

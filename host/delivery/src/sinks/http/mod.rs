@@ -4,7 +4,7 @@ mod answer;
 mod body_size;
 mod influx;
 mod otlp;
-mod proxy;
+pub mod proxy;
 mod triage;
 
 use std::io::{ErrorKind, Read, Write};
