@@ -7,6 +7,7 @@ fn a_paused_agent_is_not_polled_nor_down_and_its_traps_give_nothing() {
     let mut snmpd = Snmpd::start();
     let host = Host::start(&format!(
         "monitors.m = {{ get = '{DIAL}', on = 'often', timeout = '100ms', retries = 0 }}
+        outputs.pull.type = 'scrape'
         trap-monitors.t = {{}}\n{}",
         snmpd.agent()
     ));
@@ -20,6 +21,9 @@ fn a_paused_agent_is_not_polled_nor_down_and_its_traps_give_nothing() {
     let status = host.get("/v1/status");
     assert_eq!(status["agents"], json!({"up": 0, "down": 0, "unknown": 0, "paused": 1}));
     assert_eq!(host.get("/v1/fleet?state=paused")["items"][0]["name"], "box");
+    assert_eq!(host.get("/v1/scrape/pull/targets"), json!([]));
+    let scraped = host.call("GET", "/v1/scrape/pull?target=box", Some(TOKEN), "");
+    assert_eq!((scraped.status, &*scraped.body), (200, ""));
 
     snmpd.restart();
     assert_eq!(host.get("/v1/status")["polls"]["started"], started);

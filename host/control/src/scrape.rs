@@ -47,6 +47,10 @@ impl Control {
                 .engine
                 .agent(agent.into())
                 .ok_or_else(|| ScrapeError::NoAgent(agent.into()))?;
+            // An error would make Prometheus call a paused agent down.
+            if !config.enabled {
+                return Ok(Vec::new());
+            }
             let apis = self.cluster.as_ref().map(|cluster| cluster.apis());
             let other = apis
                 .as_ref()
@@ -84,6 +88,9 @@ impl Control {
         let (apis, mut targets) =
             (self.cluster.as_ref().map(|cluster| cluster.apis()), BTreeMap::new());
         self.engine.survey(|agent| {
+            if !agent.config.enabled {
+                return;
+            }
             let owner = apis.as_ref().and_then(|apis| apis.of(&agent.name, &agent.config));
             let own = |wanted| {
                 agent.config.labels.iter().find(|&(key, _)| key == wanted).map(|(_, value)| value)
