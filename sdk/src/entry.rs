@@ -100,7 +100,7 @@ impl Entry<'_> {
         self.set(flag::NEW_VALUE, true)
     }
 
-    /// Names what was given to [`value`](Self::value), with 1 to 128 ASCII letters, digits and `_`.
+    /// Names what was given to [`value`](Self::value), with 1 to 128 ASCII letters, digits and `_-.:`.
     /// [`Poll`](crate::Poll) has an example.
     pub fn name(&mut self, name: &str) -> &mut Self {
         self.describe_value(0, name)

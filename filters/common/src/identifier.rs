@@ -9,3 +9,9 @@ pub fn identifier<'a>(name: &'a str, prefix: &str) -> Cow<'a, str> {
     let rest = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
     if begins_well { "" } else { prefix }.chars().chain(rest).collect()
 }
+
+/// Whether the host takes it as the name of a computed value.
+pub fn is_value_name(name: &str) -> bool {
+    (1..=128).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:".contains(&byte))
+}

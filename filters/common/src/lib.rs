@@ -11,7 +11,7 @@ mod samples;
 mod suggestion;
 mod tags;
 
-pub use identifier::identifier;
+pub use identifier::{identifier, is_value_name};
 pub use samples::{LabelSyntax, Sample, Samples};
 pub use suggestion::{nearest, unknown_name};
 pub use tags::{TagSets, TagSyntax};

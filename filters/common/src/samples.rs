@@ -105,7 +105,9 @@ impl<S: LabelSyntax> Samples<S> {
             },
         };
         // A backlog may hold plain records, in which a rate has the name of the device's own value.
-        let rate = matches!(value, Some(Number::Float(_))) && record.filter() == Some("rate");
+        let rate = matches!(value, Some(Number::Float(_)))
+            && record.filter() == Some("rate")
+            && !record.is_counter();
         let unfiltered = is_unfiltered(record);
         let endings = Endings { rate: rate && !unfiltered, unfiltered, info };
 

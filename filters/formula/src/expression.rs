@@ -56,7 +56,7 @@ struct Group<'a> {
     separators: Vec<usize>,
 }
 
-pub fn is_in_name(byte: u8) -> bool {
+fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 

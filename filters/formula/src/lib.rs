@@ -1,6 +1,6 @@
 //! Computes a value from those of the same table row and poll.
 
-use trapline_common::unknown_name;
+use trapline_common::{is_value_name, unknown_name};
 use trapline_sdk::{Accepts, Filter, Output, Poll, Row, Snapshot, TableRow};
 
 use crate::expression::{Expression, MAX_INPUTS};
@@ -14,7 +14,7 @@ mod tests;
 
 trapline_sdk::params! {
     struct Params {
-        /// What to call the result: letters, digits and underscores.
+        /// What to call the result.
         name: String,
         /// The formula, such as `used / total * 100`.
         value: String,
@@ -46,8 +46,8 @@ impl Filter for Formula {
 
     fn new(params: Params) -> Result<Self, String> {
         let Params { name, unit, value, .. } = &params;
-        if !(1..=128).contains(&name.len()) || !name.bytes().all(expression::is_in_name) {
-            return Err("name: must be 1 to 128 ASCII letters, digits and underscores".into());
+        if !is_value_name(name) {
+            return Err("name: must be 1 to 128 ASCII letters, digits and _ - . :".into());
         }
         if unit.len() > 32 || !unit.chars().all(|c| (' '..='~').contains(&c)) {
             return Err("unit: must be up to 32 ASCII characters, such as `Cel` or `By/s`".into());
@@ -84,7 +84,7 @@ impl Filter for Formula {
     }
 
     fn poll(&mut self, poll: Poll, out: &mut Output) {
-        // A program borrows its text, so it cannot be kept. Compiling takes about as long as ten rows.
+        // A program borrows its text, so it cannot be kept from one poll to the next.
         let mut code = Vec::new();
         let Ok(compiled) = Compiled::new(&self.expression, &mut code) else { return };
         let count = self.expression.inputs.len();

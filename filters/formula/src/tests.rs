@@ -164,7 +164,10 @@ fn a_fault_is_refused_with_its_place() {
     let taken = formula("a", "").unwrap().names_after(&["a", "result"]).unwrap_err();
     assert!(taken.starts_with("name: "), "{taken}");
     assert!(formula("a", r#", "unit": "°C""#).err().unwrap().starts_with("unit: "));
-    assert!(FilterHarness::<Formula>::new(r#"{"name": "a-b", "value": "a"}"#).is_err());
+    let named =
+        |name| FilterHarness::<Formula>::new(&format!(r#"{{"name": "{name}", "value": "a"}}"#));
+    assert!(named("a b").is_err() && named("").is_err());
+    assert_eq!(named("memory.usage").unwrap().feed([cell("a", "1", 1)]).len(), 1);
 }
 
 #[test]

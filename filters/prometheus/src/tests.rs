@@ -98,6 +98,8 @@ fn a_rate_never_has_the_name_of_the_devices_own_value() {
         ["ifInOctets_rate", "ifInOctets", "ifInOctets_rate", "x_rate", "snmp_value_rate"]
     );
     assert!(samples[0].labels.contains(" filter=rate "));
+    let scaled = decode(&harness("{}").origin("m", "rate").body([rate("x").counter()]));
+    assert!(scaled[0].labels.starts_with("__name__=x "));
     assert!(labels("{}", [rate("snmp_value_rate")])[0].ends_with(" oid=1.3.6.1.2.1.2.2.1.10.3"));
 }
 

@@ -1,6 +1,6 @@
 //! Replaces each number by its change per second.
 
-use trapline_common::unknown_name;
+use trapline_common::{is_value_name, unknown_name};
 use trapline_sdk::{Accepts, Duration, Filter, Output, Row, Snapshot, Value};
 
 use crate::counter::Readings;
@@ -29,6 +29,9 @@ trapline_sdk::params! {
         window: Option<Duration>,
         /// The names of the values to replace. The others pass as they are.
         only: Option<Vec<String>>,
+        /// Whether each value goes on too, beside a rate that is called NAME_rate.
+        #[serde(default)]
+        keep: bool,
     }
 }
 
@@ -62,15 +65,20 @@ impl Filter for Rate {
         if let Some(unknown) = self.only.iter().flatten().find(|name| !names.contains(name)) {
             return Err(format!("only: {}", unknown_name(unknown, &names)));
         }
-        for name in names.iter_mut().filter(|name| self.replaces(|| Some(name))) {
-            name.push_str("_rate");
-        }
+        let replaced = |name: &String| self.replaces(|| Some(name));
+        let rates =
+            Vec::from_iter(names.iter().filter(|name| replaced(name)).map(|name| rate_name(name)));
+        names.retain(|name| self.keep || !replaced(name));
+        names.extend(rates);
         Ok(Some(names))
     }
 
     fn sample(&mut self, series: &mut Series, row: Row, out: &mut Output) {
-        if !self.replaces(|| row.name()) {
+        let is_replaced = self.replaces(|| row.name());
+        if self.keep || !is_replaced {
             out.pass().quietly();
+        }
+        if !is_replaced {
             return;
         }
         forget_if_restarted(series, row);
@@ -81,10 +89,16 @@ impl Filter for Rate {
             Value::Float(n) if row.is_counter() && has_dropped(series, n) => {
                 series.baseline.clear();
             }
+            value if value.number().is_none() && self.keep => {}
             value if value.number().is_none() => _ = out.pass().quietly(),
             _ => {
-                if let Some(rate) = self.rate(series, row) {
-                    out.pass().value(rate);
+                let Some(rate) = self.rate(series, row) else { return };
+                let mut record = out.pass();
+                record.value(rate);
+                if self.keep
+                    && let Some(name) = row.name().map(rate_name).filter(|name| is_value_name(name))
+                {
+                    record.name(&name);
                 }
             }
         }
@@ -100,6 +114,10 @@ fn forget_if_restarted(series: &mut Series, row: Row) {
     if row.restarted() {
         series.baseline.clear();
     }
+}
+
+fn rate_name(name: &str) -> String {
+    [name, "_rate"].concat()
 }
 
 fn has_dropped(series: &Series, scaled_counter: f64) -> bool {

@@ -407,7 +407,7 @@ fn it_names_its_rates_and_refuses_to_wait_for_a_value_that_never_comes() {
     assert_eq!(after("{}").unwrap().unwrap(), ["ifInOctets_rate", "ifSpeed_rate"]);
     assert_eq!(
         after(r#"{"only": ["ifInOctets"]}"#).unwrap().unwrap(),
-        ["ifInOctets_rate", "ifSpeed"]
+        ["ifSpeed", "ifInOctets_rate"]
     );
     assert_eq!(
         after(r#"{"only": ["ifinoctet"]}"#).unwrap_err(),
@@ -420,4 +420,18 @@ fn it_names_its_rates_and_refuses_to_wait_for_a_value_that_never_comes() {
 fn a_scaled_counter_gives_no_rate_for_a_drop_or_for_coming_back() {
     let rows = [100.0, 110.0, 0.0, 130.0, 150.0, 900.0].map(|n| Input::value(n).counter());
     assert_eq!(rates(r#"{"max-rate": 50}"#, rows), [Some(1.0), None, None, Some(2.0), None]);
+}
+
+#[test]
+fn with_keep_a_value_goes_on_once_and_its_rate_has_a_name_of_its_own() {
+    let mut filter = FilterHarness::<Rate>::new(r#"{"keep": true}"#).unwrap();
+    let poll = |n| [Input::value(Counter32(n)).named("in", "3"), Input::value("text").oid("1.3")];
+    assert_eq!(filter.feed(poll(0)).len(), 2);
+    filter.advance("10s");
+    let passed = filter.feed(poll(20));
+    assert_eq!(
+        Vec::from_iter(passed.iter().map(|one| (one.name.as_deref(), one.value.get()))),
+        [(Some("in"), Counter32(20)), (Some("in_rate"), Float(2.0)), (None, "text".into())]
+    );
+    assert_eq!(filter.names_after(&["in"]).unwrap().unwrap(), ["in", "in_rate"]);
 }

@@ -35,7 +35,9 @@ pub(super) fn refusal(verdict: &Verdict, rows: usize) -> Option<String> {
 pub(super) fn naming(flags: u16, name: &str, unit: &str) -> Option<String> {
     if flags & flag::NEW_VALUE == 0 {
         Some("a name or a unit with no value".into())
-    } else if name.len() > 128 || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+    } else if name.len() > 128
+        || name.contains(|c: char| !c.is_ascii_alphanumeric() && !"_-.:".contains(c))
+    {
         Some(format!("the name {name:?}"))
     } else {
         let fits = unit.len() <= 32 && unit.chars().all(|c| (' '..='~').contains(&c));
