@@ -178,6 +178,35 @@ fn each_kind_of_record_is_a_log_with_a_severity_and_a_body() {
 }
 
 #[test]
+fn rotel_takes_every_value_as_a_metric_and_hears_of_its_end() {
+    let decoder = Decoder::start(&[]);
+    let (rotel, snmpd) = (Rotel::start(&decoder), Snmpd::start());
+    let host = Host::start(&format!(
+        "monitors.dial = {{ get = ['{DIAL}'], on = ['often'], filters = ['state-change'], \
+            read.'{DIAL}' = {{ name = 'inlet_celsius', scale = 0.5, unit = 'Cel' }} }}
+        monitors.packets = {{ get = ['1.3.6.1.2.1.11.1.0'], on = ['often'], filters = ['rate'], \
+            read.'1.3.6.1.2.1.11.1.0' = {{ name = 'packets' }} }}
+        {}{}",
+        output(&rotel.address, "otlp", "metrics"),
+        snmpd.agent()
+    ));
+    let first = |name: &str| decoder.find(|point| point["name"] == name);
+    let (inlet, gauge) = (first("inlet_celsius"), json!({"gauge": {}}));
+    let resource = json!({"service.name": "snmp", "service.instance.id": "box"});
+    assert_has(&inlet, json!({"value": 10.0, "unit": "Cel", "data": gauge, "resource": resource}));
+    // The filter leaves this one out, since it has not changed.
+    decoder.find(|point| point["name"] == "inlet_celsius" && point["time"] != inlet["time"]);
+    assert_has(&first("packets"), json!({"data": counter()}));
+    assert_has(&first("packets_rate"), json!({"data": gauge}));
+    assert_has(&first("snmp_up"), json!({"value": 1}));
+
+    assert!(host.call("DELETE", "/v1/monitors/dial", Some(TOKEN), "").status < 300);
+    let ended = decoder.find(|point| point["name"] == "inlet_celsius" && point["flags"] == 1);
+    assert_has(&ended, json!({"attributes": inlet["attributes"], "unit": "Cel", "value": null}));
+    assert_has(&host.wait_for_output("otel", |_| true), json!({"error": null, "dropped": []}));
+}
+
+#[test]
 fn rotel_takes_traps_as_logs() {
     let decoder = Decoder::start(&[]);
     let rotel = Rotel::start(&decoder);
