@@ -304,7 +304,7 @@ impl Shard {
                 }
             } else if let Some(event) = parts.env.pipeline.poll_event() {
                 parts.scheduler.handle_event(now, parts.env.inventory, &event);
-            } else if let Some(target) = parts.env.pipeline.poll_read_again() {
+            } else if let Some(target) = parts.env.pipeline.poll_read_again(parts.env.inventory) {
                 parts.scheduler.read_again(now, target);
             } else if let Some(target) = parts.scheduler.poll_skipped() {
                 parts.poller.handle_skipped(&mut parts.env, target);

@@ -270,7 +270,6 @@ impl Pipeline {
         if let Some(state) = self.published.get_mut(target.id) {
             *state = TargetMetrics { floor: now.wall(), ..TargetMetrics::default() };
         }
-        self.to_read_again.retain(|other| *other != target);
     }
 
     /// Its monitor reads something else. A variable that stays keeps its series, and so does a row

@@ -104,8 +104,9 @@ impl Pipeline {
 
     /// A target whose values an output lacks.
     #[inline]
-    pub fn poll_read_again(&mut self) -> Option<Target> {
-        self.to_read_again.pop()
+    pub fn poll_read_again(&mut self, inventory: &Inventory) -> Option<Target> {
+        let still_exists = |target: &Target| inventory.targets(target.agent).contains(target);
+        std::iter::from_fn(|| self.to_read_again.pop()).find(still_exists)
     }
 
     /// Call before an agent gets other labels, or becomes another device. Its series end under the
@@ -159,11 +160,12 @@ impl Pipeline {
         if self.repeats.deadline().is_none_or(|time| time > now.steady) {
             return;
         }
+        if !may_write || self.out.reporter.sink.congested() {
+            return self.repeats.pause(now.steady);
+        }
         // What has been written must go before its repeat, which goes in another batch.
         self.agents.send(&*self.out.reporter.sink);
-        let (may_write, mut written) =
-            (may_write && !self.out.reporter.sink.congested(), BTreeSet::new());
-        let mut room = REPEATS_AT_ONCE;
+        let (mut room, mut written) = (REPEATS_AT_ONCE, BTreeSet::new());
         while let Some(entry) = (room > 0).then(|| self.repeats.pop(now.steady)).flatten() {
             let (ticket, polled_at) = match entry.due {
                 Due::Agent(id) => self.agents.states.get(id).map(|one| (one.ticket, one.polled_at)),
@@ -174,8 +176,8 @@ impl Pipeline {
             .unwrap_or_default();
             match entry.due {
                 _ if ticket != entry.ticket => continue,
-                _ if entry.first_after(polled_at) > now.steady || !may_write => {
-                    self.repeats.put_off(entry, entry.first_after(polled_at).max(now.steady));
+                _ if entry.first_after(polled_at) > now.steady => {
+                    self.repeats.put_off(entry, entry.first_after(polled_at));
                     continue;
                 }
                 Due::Agent(id) => {

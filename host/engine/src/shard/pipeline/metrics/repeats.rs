@@ -8,6 +8,8 @@ use trapline_model::time::{MILLISECOND, Micros, SECOND, micros};
 
 use crate::shard::ids::{AgentId, Target};
 
+const LONGEST_STEP: Micros = 250 * MILLISECOND;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Due {
     Agent(AgentId),
@@ -27,6 +29,7 @@ pub struct Entry {
 pub struct Repeats {
     heap: BinaryHeap<Reverse<Entry>>,
     tickets: u32,
+    paused_until: Option<Micros>,
 }
 
 /// How much later than its interval the first repeat comes, so that a poll at that very interval has none.
@@ -54,7 +57,7 @@ impl Repeats {
 
     /// Entries that are due at about the same time share a wake-up, and so their batches.
     pub fn put_off(&mut self, entry: Entry, time: Micros) {
-        let step = (slack(entry.interval) / 2).clamp(1, 250 * MILLISECOND);
+        let step = (slack(entry.interval) / 2).clamp(1, LONGEST_STEP);
         self.heap.push(Reverse(Entry { time: time - time.rem_euclid(step) + step, ..entry }));
     }
 
@@ -72,7 +75,12 @@ impl Repeats {
     }
 
     pub fn deadline(&self) -> Option<Micros> {
-        self.heap.peek().map(|entry| entry.0.time)
+        self.heap.peek().map(|entry| entry.0.time.max(self.paused_until.unwrap_or(Micros::MIN)))
+    }
+
+    /// Nothing is due for a moment.
+    pub fn pause(&mut self, now: Micros) {
+        self.paused_until = Some(now + LONGEST_STEP);
     }
 
     pub fn clear(&mut self) {
