@@ -20,7 +20,9 @@ fn the_demo_shows_every_filter_and_ends_on_sigterm() {
     let folder = tempfile::tempdir().unwrap();
     let mut demo =
         Process::start(trapline(&["demo", "--seconds", "120"]).env("TMPDIR", folder.path()));
-    let stories: [&[&[&str]]; 5] = [
+    let stories: [&[&[&str]]; 7] = [
+        &[&["ups", "device_battery_charge_percent = 97"]],
+        &[&["router", "device_temperature_celsius = 27.5 (Inlet)"]],
         &[
             &["edge-1", "batching-limit", "linkDown"],
             &["edge-1", "state-change", "ifOperStatus.2 = down"],

@@ -33,6 +33,7 @@ mod outages;
 mod outputs;
 mod pausing;
 mod polling;
+mod profiles;
 mod prometheus;
 mod schemas;
 mod secrets;

@@ -40,6 +40,8 @@ fn an_address_and_a_credential_are_enough() {
     first(&host, "ups-inventory", json!({"name": "upsIdentModel", "value": "Model-9"}));
     first(&host, "ups-state", json!({"name": "upsOutputSource", "display": "battery"}));
     first(&host, "ups-readings", json!({"name": "upsInputVoltage", "value": 230}));
+    first(&host, "devices", json!({"agent": "box", "name": "device_memory_usage_percent"}));
+    first(&host, "devices", json!({"agent": "ups", "name": "device_on_battery", "value": 1}));
     assert_eq!(host.records(""), [] as [Value; 0]);
 }
 
@@ -97,7 +99,7 @@ fn each_set_stands_alone_and_can_be_printed_and_edited() {
     let host = Host::customized(|_| {});
     let listed = finish(&mut trapline(&["enable", "--list"])).success();
     let names: Vec<_> = listed.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["system", "traps", "interfaces", "host-resources", "ups"]);
+    assert_eq!(names, ["system", "traps", "interfaces", "devices", "host-resources", "ups"]);
     for name in names {
         host.cli(&["enable", name, "--dry-run"]).success();
     }

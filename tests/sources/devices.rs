@@ -48,7 +48,10 @@ impl Device {
         let credential =
             &Document::read(CREDENTIALS.as_bytes()).unwrap().into_entries().credentials[credential];
         let only_v1 = matches!(**credential, Credential::V1 { .. });
-        let (security, model) = (Security::new(credential, 1), Model::recorded(recording).unwrap());
+        let (security, model) = (
+            Security::new(credential, 1),
+            Model::recorded(recording.as_bytes(), &Default::default).unwrap(),
+        );
         let (requests, is_off) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
         let serve = |&host: &u8| {
             let socket = UdpSocket::bind((Ipv4Addr::new(127, 0, 0, host), port)).unwrap();

@@ -10,6 +10,7 @@ import { mibFilesPage } from "./pages/mib-files.js";
 import { modulePage } from "./pages/module.js";
 import { modulesPage } from "./pages/modules.js";
 import { overviewPage } from "./pages/overview.js";
+import { profilesPage } from "./pages/profiles.js";
 import { sendersPage } from "./pages/senders.js";
 import { tailPage } from "./pages/tail.js";
 import { tokensPage } from "./pages/tokens.js";
@@ -51,6 +52,7 @@ export const NAVIGATION = [
     title: "Manage",
     items: [
       { path: "modules", title: "Modules", icon: "box", page: modulesPage, detail: modulePage },
+      { path: "profiles", title: "Profiles", icon: "device", page: profilesPage },
       { path: "history", title: "History", icon: "undo", page: historyPage },
       { path: "tokens", title: "Tokens", icon: "lock", page: tokensPage, adminOnly: true },
     ],

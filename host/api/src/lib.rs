@@ -12,5 +12,6 @@ pub use client::{
 };
 pub use http::{openapi, serve};
 pub use messages::{
-    List, MAX_BODY_BYTES, MibFiles, NamedEntry, NewToken, ProblemDocument, RemovedModule,
+    LibraryFiles, List, MAX_BODY_BYTES, MibFiles, NamedEntry, NewToken, ProblemDocument,
+    RemovedModule,
 };

@@ -44,6 +44,14 @@ pub struct MibFiles {
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "ProfileFiles")]
+pub struct LibraryFiles {
+    /// The text of each file, by its path. In a request, null deletes one.
+    pub files: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
     pub role: Role,

@@ -10,11 +10,11 @@ use trapline_config::{Document, Kind, Problems};
 use trapline_control::Checker;
 
 use crate::documents::{Documents, FileFaults, Options};
-use crate::mib_folders;
 use crate::print::{print, print_json};
 use crate::progress::Progress;
 use crate::settings::read_document;
 use crate::terminal::{note, printable};
+use crate::{mib_folders, profile};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,13 +36,16 @@ pub struct Args {
     /// A custom module that the documents use; may be repeated
     #[arg(long, value_name = "[NAME=]FILE.wasm")]
     module: Vec<String>,
+    /// A library of profiles that the documents use, from a file or a folder; may be repeated
+    #[arg(long, value_name = "NAME=PATH")]
+    library: Vec<String>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(
-    Args { files, allow_missing_secrets, mib_dir, no_system_mibs, module, json }: Args,
+    Args { files, allow_missing_secrets, mib_dir, no_system_mibs, module, library, json }: Args,
 ) -> Result<()> {
     let mib_files = mib_folders::read(&mib_dir, !no_system_mibs, |warning| note(&warning))?;
     let progress = Progress::show(|| "checking".into());
@@ -53,6 +56,10 @@ pub fn run(
         let name = given.split_once('=').map_or(&*stem, |(name, _)| name);
         let add = |bytes: Vec<u8>| Ok(checker.add_module(name, &bytes)?);
         read_document(&path).and_then(add).with_context(|| path.display().to_string())?;
+    }
+    for given in &library {
+        let (name, path) = given.split_once('=').context("--library takes NAME=PATH")?;
+        profile::add_offline(&mut checker, name, &profile::read_files(&[path.into()])?)?;
     }
     let outcome = check(
         &mut checker,

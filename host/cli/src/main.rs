@@ -12,6 +12,7 @@ mod logging;
 mod mib_folders;
 mod module;
 mod print;
+mod profile;
 mod progress;
 mod reference;
 mod run;
@@ -68,7 +69,7 @@ enum Command {
     Source(client::source::Args),
     /// Add the agents of a CSV file, all or nothing
     Import(client::import::Args),
-    /// Turn on ready sets of monitors: system, traps, interfaces, host resources, UPS
+    /// Turn on ready sets of monitors: system, traps, interfaces, devices, host resources, UPS
     Enable(client::enable::Args),
     /// Show the entries of one kind, or one entry
     Get(client::get::Args),
@@ -80,9 +81,9 @@ enum Command {
     History(client::history::Args),
     /// Make the configuration what it was after an earlier revision
     Rollback(client::history::RollbackArgs),
-    /// Write the configuration, the modules and the MIBs to one encrypted file
+    /// Write the configuration, modules, MIBs and profiles to one encrypted file
     Backup(client::backup::Args),
-    /// Make the configuration, the modules and the MIBs those of a backup, all or nothing
+    /// Make the configuration, modules, MIBs and profiles those of a backup, all or nothing
     Restore(client::backup::RestoreArgs),
     /// Show how agents are doing: state, round-trip time and the latest error
     Agents(client::agents::Args),
@@ -103,6 +104,9 @@ enum Command {
     /// Add, list and remove MIBs, and look up names
     #[command(subcommand)]
     Mib(client::mib::Args),
+    /// Add, list, show, remove and try device profiles
+    #[command(subcommand)]
+    Profile(profile::Args),
     /// Make, list and revoke named tokens
     #[command(subcommand)]
     Token(client::token::Args),
@@ -151,6 +155,7 @@ fn main() -> ExitCode {
         Command::Output(args) => client::output::run(args),
         Command::Module(args) => module::run(args),
         Command::Mib(args) => client::mib::run(args),
+        Command::Profile(args) => profile::run(args),
         Command::Token(args) => client::token::run(args),
         Command::Cluster(args) => cluster::run(args),
         Command::Simulate(args) => simulate::run(args),

@@ -1,9 +1,9 @@
 //! `trapline simulate`
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::net::{Ipv4Addr, SocketAddrV4};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, UNIX_EPOCH};
@@ -12,12 +12,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::value_parser;
 use serde_json::json;
 use trapline_config::{Entry, Kind};
+use trapline_mib::Mibs;
 use trapline_model::units::{format_duration, parse_duration};
 use trapline_sim::net::LoopbackSocket;
-use trapline_sim::{Addresses, Fleet, Model, Security, TrapLoad, oids};
+use trapline_sim::{Addresses, Fleet, MAX_RECORDING_BYTES, Model, Security, TrapLoad, oids};
 
-use crate::settings::read_document;
-use crate::signals;
+use crate::terminal::note;
+use crate::{mib_folders, signals};
 
 const MAX_DEVICES: i64 = 2_000_000;
 
@@ -68,9 +69,10 @@ pub struct AgentArgs {
     /// How many network interfaces each has
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=10_000))]
     interfaces: u16,
-    /// Serve the values of this .snmprec file instead, with counters that move
+    /// Serve the values of this .snmprec file or saved snmpwalk instead, with counters that move;
+    /// with several, the agents take turns
     #[arg(long, value_name = "FILE", conflicts_with = "interfaces")]
-    recording: Option<PathBuf>,
+    recording: Vec<PathBuf>,
     /// The most bytes in a reply, such as 1472 [default: about 8,000]
     #[arg(long, value_name = "BYTES", value_parser = value_parser!(u16).range(484..=8_000))]
     max_reply: Option<u16>,
@@ -130,15 +132,10 @@ fn serve_agents(
         File::create(path).with_context(|| format!("cannot write {}", path.display()))
     };
     let log = log.as_ref().map(create).transpose()?.map(BufWriter::new);
-    let read = |path: &PathBuf| {
-        let model = || {
-            Model::recorded(&String::from_utf8_lossy(&read_document(path)?))
-                .map_err(anyhow::Error::msg)
-        };
-        model().with_context(|| path.display().to_string())
-    };
-    let model = recording.as_ref().map_or_else(|| Ok(Model::with_ports(*interfaces)), read)?;
-    let mut fleet = Fleet::new(addresses, &common.security()?, &model, 0).ailing(*dead, *loss);
+    let models =
+        recording.iter().map(|path| read_recording(path, &[])).collect::<Result<Vec<_>>>()?;
+    let fleet = Fleet::new(addresses, &common.security()?, &Model::with_ports(*interfaces), 0);
+    let mut fleet = fleet.mixed(&models).ailing(*dead, *loss);
     if let Some(bytes) = *max_reply {
         fleet = fleet.with_max_reply(bytes);
     }
@@ -152,6 +149,21 @@ fn serve_agents(
     let mut summary = serde_json::to_value(fleet.summary())?;
     summary["kernel_drops"] = socket.kernel_drops().into();
     Ok(summary)
+}
+
+/// Names in a saved walk are looked up in these folders of MIBs, and in the system's.
+pub fn read_recording(path: &Path, mib_dirs: &[PathBuf]) -> Result<Arc<Model>> {
+    let read = || {
+        let source: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(MAX_RECORDING_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let files = || mib_folders::read(mib_dirs, true, |warning| note(&warning));
+        let mibs =
+            || Mibs::load(&files().inspect_err(|it| note(&it.to_string())).unwrap_or_default());
+        Model::recorded(&bytes, &mibs).map_err(anyhow::Error::msg)
+    };
+    read().with_context(|| path.display().to_string())
 }
 
 fn send_traps(

@@ -30,6 +30,11 @@ pub trait Modules {
 
     /// Paths are relative to the parameters, and empty for them as a whole.
     fn check_params(&self, module: &str, params: &Value) -> Vec<Problem>;
+
+    /// The position and the fault of each of a monitor's `profiles` that the host lacks.
+    fn check_profiles(&self, _profiles: &[Name]) -> Vec<(usize, String)> {
+        Vec::new()
+    }
 }
 
 pub(super) fn check(
@@ -51,6 +56,12 @@ pub(super) fn check(
     for change in changes {
         if let Some(entry) = &change.after {
             check_modules(&change.path(), entry, modules, problems);
+        }
+        if let Some(Entry::Monitor(monitor)) = &change.after {
+            let faults = modules.check_profiles(&monitor.profiles);
+            for (at, fault) in faults.iter().filter(|&&(at, _)| !monitor.profiles[at].is_empty()) {
+                problems.add(format_args!("{}.profiles[{at}]", change.path()), fault);
+            }
         }
     }
 }

@@ -17,9 +17,12 @@ pub struct Restored {
     pub applied: Applied,
     pub modules: RestoredUploads,
     pub mibs: RestoredUploads,
+    /// Libraries of profiles.
+    #[serde(default)]
+    pub profiles: RestoredUploads,
 }
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[schemars(rename = "Restocked")]
 pub struct RestoredUploads {
     /// Those that were missing, or differed.
@@ -51,7 +54,7 @@ impl Control {
         Ok(backup.seal(passphrase)?)
     }
 
-    /// All or nothing: the backup's modules and MIBs are loaded beside the host's, and its entries
+    /// All or nothing: the backup's modules, MIBs and profiles are loaded beside the host's, and its entries
     /// are checked, before anything is stored.
     pub fn restore(&self, backup: Backup, options: &ApplyOptions) -> Result<Restored, ApplyError> {
         let entries = backup.content.changes().map(|change| change.map(|(change, _)| change));
@@ -63,14 +66,18 @@ impl Control {
         let file = |digest: &str| {
             backup.files.get(digest).cloned().ok_or_else(|| StoreError::Damaged(digest.into()))
         };
-        let [backup_modules, backup_mibs] =
-            [UploadKind::Modules, UploadKind::Mibs].map(|kind| backup.uploads(kind));
+        let [backup_modules, backup_mibs, backup_profiles] =
+            [UploadKind::Modules, UploadKind::Mibs, UploadKind::Profiles]
+                .map(|kind| backup.uploads(kind));
 
         let state = &mut *self.begin_change(options.dry_run)?;
         let modules =
             RestoredUploads::between(state.store.uploads(UploadKind::Modules)?, &backup_modules);
         let mibs = RestoredUploads::between(state.store.uploads(UploadKind::Mibs)?, &backup_mibs);
+        let profiles =
+            RestoredUploads::between(state.store.uploads(UploadKind::Profiles)?, &backup_profiles);
         let catalogue = self.modules.fork();
+        catalogue.libraries.write().load(backup_profiles.clone(), &file);
         catalogue.load_uploads(backup_modules.clone(), &file, |_| true)?;
         let library = MibLibrary::of(backup_mibs.clone(), &file, state.library.folders.clone());
 
@@ -79,13 +86,15 @@ impl Control {
         let mut whole = Config::default();
         whole.apply(&whole.diff(document(), &catalogue)?);
         let diff = state.config.diff(document().pruning(), &catalogue)?;
-        let is_changed = !diff.is_empty() || modules.names().chain(mibs.names()).next().is_some();
+        let is_changed = !diff.is_empty()
+            || modules.names().chain(mibs.names()).chain(profiles.names()).next().is_some();
         if is_changed && !options.dry_run {
             let outputs = self.prepare_with(&catalogue, &as_new(&whole, &[Kind::Outputs]))?;
             let mut edit = Edit::of_entries(&diff, options.noting("restore".into()).authorship());
             for (kind, changed, wanted) in [
                 (UploadKind::Modules, &modules, &backup_modules),
                 (UploadKind::Mibs, &mibs, &backup_mibs),
+                (UploadKind::Profiles, &profiles, &backup_profiles),
             ] {
                 edit.uploads
                     .extend(changed.names().map(|name| (kind, name, wanted.get(name).cloned())));
@@ -110,6 +119,7 @@ impl Control {
             applied: Applied::new(state.store.revision(), &diff, self.orphaned_by(&diff), options),
             modules,
             mibs,
+            profiles,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The modules that a configuration may name: those that were deployed, and the built-in ones.
+//! The modules and profiles that a configuration may name: those that were deployed, and the built-in ones.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,13 +13,18 @@ use trapline_config::{
 };
 use trapline_delivery::{Formatters, subscription};
 use trapline_model::Subscription;
+use trapline_profile::ProfileSet;
 use trapline_sandbox::{Demand, Limits, LoadError, Module, ParamError, Sandbox, World};
 use trapline_store::{ReadFile, Store, StoredUpload, UploadKind};
+
+use crate::profiles::StoredLibraries;
 
 pub(super) struct Catalogue {
     pub sandbox: Arc<Sandbox>,
     /// Changed only under the lock of the state.
     pub uploads: RwLock<BTreeMap<Name, Upload>>,
+    /// Likewise.
+    pub libraries: RwLock<StoredLibraries>,
     /// One at a time, since a large module takes every core and a gigabyte.
     pub compiling: Arc<Mutex<()>>,
 }
@@ -86,23 +91,32 @@ impl From<StoredLimits> for Limits {
 
 impl Catalogue {
     pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox: sandbox.into(), uploads: RwLock::default(), compiling: Arc::default() }
+        let (uploads, libraries, compiling) = Default::default();
+        Self { sandbox: sandbox.into(), uploads, libraries, compiling }
     }
 
     /// A module that does not load matters only to the entries that use it.
     pub fn open(sandbox: Sandbox, store: &Store) -> Result<Self, trapline_store::Error> {
         let catalogue = Self::new(sandbox);
+        catalogue.libraries.write().reload(store)?;
         catalogue.reload(store, |_| true).map(|()| catalogue)
     }
 
     /// A copy to try changes on, which may then be [adopted](Self::adopt).
     pub fn fork(&self) -> Self {
         let uploads = RwLock::new(self.uploads.read().clone());
-        Self { sandbox: self.sandbox.clone(), uploads, compiling: self.compiling.clone() }
+        let libraries = RwLock::new(self.libraries.read().clone());
+        Self {
+            sandbox: self.sandbox.clone(),
+            uploads,
+            libraries,
+            compiling: self.compiling.clone(),
+        }
     }
 
     pub fn adopt(&self, fork: Self) {
         *self.uploads.write() = fork.uploads.into_inner();
+        *self.libraries.write() = fork.libraries.into_inner();
     }
 
     pub fn add_unstored(&self, name: &str, bytes: &[u8]) -> Result<(), LoadError> {
@@ -316,6 +330,10 @@ pub(super) fn check_role(name: &str, module: &Module, role: Role) -> Result<(), 
 }
 
 impl Modules for Catalogue {
+    fn check_profiles(&self, profiles: &[Name]) -> Vec<(usize, String)> {
+        ProfileSet::new(profiles, &self.libraries.read().libraries).1
+    }
+
     fn check_role(&self, name: &str, role: Role) -> Result<(), String> {
         check_role(name, &*self.get(name)?, role)
     }

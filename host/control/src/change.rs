@@ -9,6 +9,7 @@ use trapline_engine::{Plan, Update};
 use trapline_store::Edit;
 
 use super::catalogue::{Catalogue, filters_in_use};
+use super::mib_library::MibLibrary;
 use super::state::State;
 use super::status::Summary;
 use super::{Applied, ApplyError, ApplyOptions, Control, value_names};
@@ -89,7 +90,7 @@ impl Control {
         let update = Update {
             revision: state.store.revision(),
             moved: Vec::new(),
-            plan: replan.then(|| Arc::new(state.plan(&self.modules))),
+            plan: replan.then(|| Arc::new(plan(&state.config, &state.library, &self.modules))),
             agents: of_kind(Kind::Agents).map(|change| agent(&change.name)).collect(),
         };
         if update.plan.is_some() || !update.agents.is_empty() {
@@ -144,24 +145,27 @@ fn unpaused<T: Clone>(all: &BTreeMap<Name, T>, is_enabled: fn(&T) -> bool) -> BT
     enabled.map(|(name, monitor)| (name.clone(), monitor.clone())).collect()
 }
 
-impl State {
-    fn plan(&self, modules: &Catalogue) -> Plan {
-        let (config, used) = (&self.config, filters_in_use(&self.config));
-        Plan {
-            credentials: config.credentials.clone(),
-            schedules: config.schedules.clone(),
-            monitors: unpaused(&config.monitors, |monitor| monitor.enabled),
-            trap_monitors: unpaused(&config.trap_monitors, |monitor| monitor.enabled),
-            modules: used
-                .clone()
-                .filter_map(|name| Some((name.clone(), modules.get(name).ok()?)))
-                .collect(),
-            candidates: used
-                .filter_map(|name| Some((name.clone(), modules.candidate(name)?)))
-                .collect(),
-            mibs: self.library.mibs.clone(),
-            subscriptions: modules.subscriptions(config),
-            ..Plan::default()
-        }
+pub(super) fn plan(config: &Config, library: &MibLibrary, modules: &Catalogue) -> Plan {
+    let used = filters_in_use(config);
+    let libraries = modules.libraries.read().libraries.clone();
+    let of_profiles = config.monitors.values().flat_map(|it| libraries.modules(&it.profiles));
+    let of_profiles = Vec::from_iter(of_profiles);
+    let used = used.chain(&of_profiles);
+    Plan {
+        credentials: config.credentials.clone(),
+        schedules: config.schedules.clone(),
+        monitors: unpaused(&config.monitors, |monitor| monitor.enabled),
+        trap_monitors: unpaused(&config.trap_monitors, |monitor| monitor.enabled),
+        modules: used
+            .clone()
+            .filter_map(|name| Some((name.clone(), modules.get(name).ok()?)))
+            .collect(),
+        candidates: used
+            .filter_map(|name| Some((name.clone(), modules.candidate(name)?)))
+            .collect(),
+        mibs: library.mibs.clone(),
+        libraries,
+        subscriptions: modules.subscriptions(config),
+        ..Plan::default()
     }
 }

@@ -68,7 +68,7 @@ impl Control {
     fn apply_updates(
         &self,
         state: &mut State,
-        Updates { changes, modules, has_mibs, has_tokens }: Updates,
+        Updates { changes, modules, has_mibs, has_profiles, has_tokens }: Updates,
     ) -> Result<(), ApplyError> {
         state.config.apply(&changes);
         if has_tokens {
@@ -80,13 +80,17 @@ impl Control {
         if has_mibs {
             state.library.reload(&state.store)?;
         }
+        if has_profiles {
+            self.modules.libraries.write().reload(&state.store)?;
+        }
         let changed = changes.iter().filter(|change| change.kind == Kind::Outputs);
         let changed: BTreeSet<_> = changed.map(|change| &change.name).collect();
         let outputs = self.open_outputs(state, |name, output| {
             changed.contains(name)
                 || output.formatter().is_some_and(|module| modules.contains(module))
         });
-        let replan = has_mibs || !modules.is_empty() || changes.iter().any(is_in_plan);
+        let replan =
+            has_mibs || has_profiles || !modules.is_empty() || changes.iter().any(is_in_plan);
         if replan
             || !changes.is_empty()
             || !outputs.is_empty()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use trapline_config::{Agent, Credential, Monitor, Name, Schedule, TrapMonitor};
 use trapline_mib::Mibs;
 use trapline_model::Subscription;
+use trapline_profile::Libraries;
 use trapline_sandbox::Module;
 use trapline_snmp::usm::User;
 
@@ -21,6 +22,7 @@ pub struct Plan {
     /// Versions that shadow some of them.
     pub candidates: BTreeMap<Name, Arc<Module>>,
     pub mibs: Arc<Mibs>,
+    pub libraries: Libraries,
     /// Of the outputs that take more than the news, or take it as samples.
     pub subscriptions: Vec<Subscription>,
     /// The v3 credentials with their passwords hashed. [`Engine`](crate::Engine) fills this in.

@@ -14,13 +14,15 @@ mod profile;
 mod resolved;
 mod set;
 mod source;
+#[cfg(test)]
+mod tests;
 
 pub use library::{Libraries, Library, STANDARD};
 pub use matching::{IdPattern, Match};
 pub use names::{DEVICE_NAMES, DeviceName};
 pub use parts::{Part, parts};
 pub use profile::{Common, Profile, Section};
-pub use resolved::ResolvedSection;
+pub use resolved::{ResolvedSection, Shape};
 pub use set::{Candidate, Choice, ProfileSet};
 pub use source::{
     CheckSection, Imported, MAX_FILE_BYTES, MAX_FILES, MAX_LIBRARY_BYTES, Skipped, SourceFile,

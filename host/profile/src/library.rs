@@ -1,6 +1,6 @@
 //! A named set of profiles.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde_json::Value;
@@ -16,8 +16,7 @@ use crate::source::{Skipped, SourceFile};
 /// The name of the built-in library.
 pub const STANDARD: &str = "standard";
 
-pub(crate) const STANDARD_FILES: &[(&str, &str)] =
-    include!(concat!(env!("OUT_DIR"), "/standard.rs"));
+const STANDARD_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/standard.rs"));
 
 pub struct Library {
     pub name: Name,
@@ -48,12 +47,15 @@ impl std::fmt::Debug for Library {
 
 impl Library {
     pub fn standard() -> &'static Arc<Self> {
-        static LIBRARY: LazyLock<Arc<Library>> = LazyLock::new(|| {
-            let file =
-                |&(name, text): &(&str, &str)| SourceFile { name: name.into(), text: text.into() };
-            Library::open(STANDARD, &Vec::from_iter(STANDARD_FILES.iter().map(file))).into()
-        });
+        static LIBRARY: LazyLock<Arc<Library>> =
+            LazyLock::new(|| Library::open(STANDARD, &Library::standard_files()).into());
         &LIBRARY
+    }
+
+    pub fn standard_files() -> Vec<SourceFile> {
+        let file =
+            |&(name, text): &(&str, &str)| SourceFile { name: name.into(), text: text.into() };
+        STANDARD_FILES.iter().map(file).collect()
     }
 
     /// The profiles are in order of their names.
@@ -161,6 +163,14 @@ impl Libraries {
             };
             format!("there is no library of profiles {}; {hint}", Quoted(name))
         })
+    }
+
+    /// The transforms that a monitor with these `profiles` may come to use.
+    pub fn modules(&self, profiles: &[Name]) -> BTreeSet<Name> {
+        let named = profiles.iter().filter_map(|name| self.get(name.split('/').next()?).ok());
+        let libraries = named.flat_map(|library| [library, Library::standard()]);
+        let sections = libraries.flat_map(|it| it.profiles()).flat_map(|profile| &profile.sections);
+        sections.flat_map(|section| section.modules.iter().cloned()).collect()
     }
 
     /// The built-in one first.

@@ -8,7 +8,7 @@ use trapline_config::{Monitor, Tables};
 use trapline_model::Oid;
 
 use crate::lineage::Inherited;
-use crate::resolved::{Output, ResolvedSection};
+use crate::resolved::{Output, ResolvedSection, Shape};
 use crate::set::Choice;
 
 /// A section, without what a device lacks and what other sections give. Equal parts may come from
@@ -60,6 +60,13 @@ pub fn parts(choices: &[Choice], has: impl Fn(&Oid) -> bool) -> Vec<Part> {
         for (is_kept, output) in kept.iter_mut().zip(section.outputs()) {
             *is_kept &= !output.is_some_and(is_given);
         }
+        let (of_inputs, of_transforms) = kept.split_at_mut(section.inputs.len());
+        if !of_transforms.contains(&true) {
+            of_inputs
+                .iter_mut()
+                .zip(&section.inputs)
+                .for_each(|(it, input)| *it &= input.output.leaves());
+        }
         let part = Part { section: section.clone(), kept: kept.into() };
         let gives_any = part.outputs().any(|output| output.is_none_or(Output::leaves));
         if gives_any && part.inputs().next().is_some() && !parts.contains(&part) {
@@ -71,8 +78,13 @@ pub fn parts(choices: &[Choice], has: impl Fn(&Oid) -> bool) -> Vec<Part> {
 }
 
 impl Part {
+    /// That of its section.
     pub fn name(&self) -> &str {
         &self.section.name
+    }
+
+    pub fn is_of(&self, section: &ResolvedSection) -> bool {
+        self.section.text == section.text
     }
 
     fn keep<T>(&self, all: impl Iterator<Item = T>, first: usize) -> impl Iterator<Item = T> {
@@ -84,7 +96,10 @@ impl Part {
     }
 
     fn inputs(&self) -> impl Iterator<Item = (&Oid, bool)> {
-        self.keep(self.section.inputs.iter().map(|input| (&input.oid, input.is_walked)), 0)
+        self.keep(
+            self.section.inputs.iter().map(|input| (&input.oid, input.shape != Shape::Variable)),
+            0,
+        )
     }
 
     /// Whether a device that is polled for it was found to have this OID.
@@ -103,12 +118,15 @@ impl Part {
         let limits = |tables: &Tables| (tables.max_values, tables.max_time);
         let (max_values, max_time) =
             limits(if limits(theirs) == limits(&usual) { ours } else { theirs });
+        let transforms = self.keep(own.transforms.iter(), self.section.inputs.len());
         let (walk, refresh) = (oids(true), theirs.refresh);
         Monitor {
             matching: None,
+            profiles: Vec::new(),
             get: oids(false),
             tables: Tables { walk, refresh, max_values, max_time, ..ours.clone() },
             read: own.read.clone(),
+            transforms: transforms.chain(&owner.transforms).cloned().collect(),
             ..owner.clone()
         }
     }

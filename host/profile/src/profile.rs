@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 use trapline_config::{Name, Problems};
 
+use crate::format::items;
 use crate::matching::Match;
 use crate::resolved::ResolvedSection;
 
@@ -44,12 +45,16 @@ pub struct Section {
     pub name: Name,
     /// In JSON. As a tree they would take ten times the memory, and most are never needed.
     keys: Box<str>,
+    /// Those of its transforms.
+    pub(crate) modules: Vec<Name>,
 }
 
 impl Section {
     /// The paths of the faults are relative to the section.
     pub fn new(name: &str, keys: Value) -> Result<Self, Problems> {
-        let section = Self { name: name.into(), keys: keys.to_string().into() };
+        let module = |it: &Value| Some(it.as_str().or(it["use"].as_str())?.trim().into());
+        let modules = items(&keys["transforms"]).iter().filter_map(module).collect();
+        let section = Self { name: name.into(), keys: keys.to_string().into(), modules };
         section.alone().map(|_| section)
     }
 

@@ -29,6 +29,7 @@ const NOT_OF_SECTIONS: &[&str] = &[
     "refresh",
     "filters",
 ];
+const TABLE_KEYS: [&str; 4] = ["label-with", "labels", "index-labels", "where"];
 const CONDITIONS: [&str; 3] = ["where", "where-any", "except"];
 
 #[derive(Debug)]
@@ -49,8 +50,24 @@ pub struct ResolvedSection {
 #[derive(Debug)]
 pub(crate) struct Input {
     pub oid: Oid,
-    pub is_walked: bool,
+    pub shape: Shape,
     pub output: Output,
+}
+
+/// Where a device that has an OID has a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Variable,
+    /// Below it.
+    Column,
+    /// At it or below it.
+    Subtree,
+}
+
+impl Shape {
+    pub fn of_has(oid: &Oid) -> Self {
+        if oid.arcs().last() == Some(0) { Self::Variable } else { Self::Subtree }
+    }
 }
 
 #[derive(Debug)]
@@ -232,6 +249,7 @@ impl ResolvedSection {
         }
         let (topics, has) = (take(&mut keys, "topic", topics)?, take(&mut keys, "has", oids)?);
         let (inputs, formulas) = (inputs(&mut keys)?, complete(&mut keys));
+        let has_rows = TABLE_KEYS.iter().any(|&key| keys.contains_key(key));
         add_common(&mut keys, common);
         let mut names = inputs.iter().map(|(.., name)| name).chain(formulas.iter().flatten());
         if !info.is_empty() && names.any(|name| name == INFO) {
@@ -247,10 +265,15 @@ impl ResolvedSection {
             let marks = of_oid.into_iter().chain([mark((&name, rows, joins))]).collect();
             Output { name, marks }
         };
-        let input = |(oid, is_walked, name): (Oid, _, _)| Input {
+        let input = |(oid, is_walked, name): (Oid, bool, _)| Input {
             output: output(name, Some(&oid)),
+            // The entry of a table is number 1 below it.
+            shape: match Vec::from_iter(oid.arcs())[..] {
+                _ if !is_walked => Shape::Variable,
+                [.., 1, 1..=u32::MAX] if has_rows => Shape::Column,
+                _ => Shape::Subtree,
+            },
             oid,
-            is_walked,
         };
         let inputs = inputs.into_iter().map(input).collect();
         let formulas = formulas.into_iter().map(|name| Some(output(name?, None))).collect();
@@ -262,10 +285,11 @@ impl ResolvedSection {
         &self.monitor
     }
 
-    /// What must be known of a device, each with whether values below it count.
-    pub fn oids(&self) -> impl Iterator<Item = (&Oid, bool)> {
-        let inputs = self.inputs.iter().map(|input| (&input.oid, input.is_walked));
-        self.has.iter().map(|oid| (oid, true)).chain(inputs)
+    /// Those of which it must be known whether a device has them.
+    pub fn oids(&self) -> impl Iterator<Item = (&Oid, Shape)> {
+        let others = self.has.iter().filter(|&oid| self.inputs.iter().all(|it| it.oid != *oid));
+        let inputs = self.inputs.iter().map(|input| (&input.oid, input.shape));
+        others.map(|oid| (oid, Shape::of_has(oid))).chain(inputs)
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = Option<&Output>> {

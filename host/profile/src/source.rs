@@ -55,7 +55,7 @@ impl SourceFile {
 }
 
 impl Skipped {
-    fn whole(file: &str, reason: impl ToString) -> Self {
+    pub fn whole(file: &str, reason: impl ToString) -> Self {
         Self { file: file.into(), key: String::new(), reason: reason.to_string() }
     }
 
@@ -176,10 +176,13 @@ impl Library {
     /// whose base is `lost` must not get the built-in profile of that name instead.
     fn drop_orphans(&mut self, lost: &mut Vec<Name>, skipped: &mut Vec<Skipped>) -> bool {
         let before = lost.len();
+        // These go first, so that those which extend them in turn are told the true cause.
+        let has_heirs = self.profiles().any(|it| it.extends.iter().any(|base| lost.contains(base)));
         for profile in self.profiles() {
             let base = profile.extends.iter().find(|base| lost[..before].contains(base));
             let fault = base.map(|base| format!("the profile {base:?} is left out"));
-            if let Some(fault) = fault.or_else(|| lineage::check(self, profile).err()) {
+            let other_fault = || lineage::check(self, profile).err().filter(|_| !has_heirs);
+            if let Some(fault) = fault.or_else(other_fault) {
                 skipped.push(Skipped::whole(&profile.file, format_args!("extends: {fault}")));
                 lost.push(profile.name.clone());
             }

@@ -107,6 +107,14 @@ impl Fleet {
         }
     }
 
+    /// The devices are of these kinds, in turn.
+    pub fn mixed(mut self, models: &[Arc<Model>]) -> Self {
+        for (member, model) in self.members.iter_mut().zip(models.iter().cycle()) {
+            member.device.model = model.clone();
+        }
+        self
+    }
+
     /// The first `dead` of every hundred never answer, and `loss` of every hundred requests are lost.
     pub fn ailing(mut self, dead: u8, loss: u8) -> Self {
         for hundred in self.members.chunks_mut(100) {

@@ -17,4 +17,5 @@ pub use device::{Device, Incident};
 pub use fleet::{Addresses, Fleet, FleetSummary};
 pub use load::TrapLoad;
 pub use objects::{Model, oids};
+pub use recording::MAX_RECORDING_BYTES;
 pub use usm::Security;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use trapline_mib::Mibs;
 use trapline_model::Oid;
 use trapline_model::oid::compare_ber;
 
@@ -110,9 +111,10 @@ impl Model {
         Self::new(ports, instances, Vec::new())
     }
 
-    /// Takes the text of a `.snmprec` file.
-    pub fn recorded(text: &str) -> Result<Arc<Self>, String> {
-        let (oids, recording): (Vec<_>, _) = recording::read(text)?.into_iter().unzip();
+    /// Takes a `.snmprec` file or a saved `snmpwalk`, which may be packed with gzip or bzip2. `mibs`
+    /// is called if that has names.
+    pub fn recorded(file: &[u8], mibs: &dyn Fn() -> Mibs) -> Result<Arc<Self>, String> {
+        let (oids, recording): (Vec<_>, _) = recording::read(file, mibs)?.into_iter().unzip();
         let instance =
             |(position, oid)| Instance { oid, object: Object::Recorded(position), port: 0 };
         Ok(Self::new(1, oids.into_iter().enumerate().map(instance).collect(), recording))

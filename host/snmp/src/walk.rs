@@ -111,7 +111,11 @@ impl Walk {
             deferred: false,
             has_values: false,
             suspect: false,
-            seen: Seen::Ascending(Vec::with_capacity(64)),
+            seen: Seen::Ascending(Vec::with_capacity(if capacity.repetitions > 0 {
+                64
+            } else {
+                0
+            })),
         };
         let mut walk = Self {
             columns: subtrees.into_iter().map(column).collect(),
@@ -178,6 +182,11 @@ impl Walk {
                 column.first.as_ref()?.strip_prefix(column.subtree.root().ber())?,
             ))
         })
+    }
+
+    /// What the agent gave as the next after a column's root, encoded.
+    pub fn first(&self, column: usize) -> Option<&[u8]> {
+        self.columns.get(column)?.first.as_deref()
     }
 
     pub fn is_done(&self) -> bool {

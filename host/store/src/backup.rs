@@ -1,4 +1,4 @@
-//! The configuration, the modules and the MIBs as one file, which depends neither on sled nor on
+//! The configuration, the modules, the MIBs and the profiles as one file, which depends neither on sled nor on
 //! the key of the store that it came from.
 //!
 //! It is the line `trapline-backup 1`, 16 bytes of salt, and then, sealed under those two with a key

@@ -48,6 +48,7 @@ pub struct Updates {
     pub changes: Vec<Change>,
     pub modules: BTreeSet<String>,
     pub has_mibs: bool,
+    pub has_profiles: bool,
     pub has_tokens: bool,
 }
 
@@ -192,6 +193,7 @@ impl Store {
                 .modules
                 .extend(key.strip_prefix(&UploadKind::Modules.key("")).map(String::from));
             updates.has_mibs |= key.starts_with(&UploadKind::Mibs.key(""));
+            updates.has_profiles |= key.starts_with(&UploadKind::Profiles.key(""));
             updates.has_tokens |= key.starts_with(&UploadKind::Tokens.key(""));
         }
         self.write(batch)?;

@@ -15,6 +15,7 @@ pub(crate) const FOLDERS: [&str; 2] = ["files", "files.copy"];
 pub enum UploadKind {
     Mibs,
     Modules,
+    Profiles,
     Tokens,
 }
 
@@ -41,6 +42,7 @@ impl UploadKind {
         match self {
             Self::Mibs => format!("{PREFIX}mibs/{name}"),
             Self::Modules => format!("{PREFIX}modules/{name}"),
+            Self::Profiles => format!("{PREFIX}profiles/{name}"),
             Self::Tokens => format!("{PREFIX}tokens/{name}"),
         }
     }

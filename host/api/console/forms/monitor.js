@@ -237,6 +237,13 @@ export async function monitorForm(newSchedule) {
       wide: true,
     },
     {
+      key: "profiles",
+      label: "Or libraries of profiles",
+      input: words({ placeholder: "such as standard" }),
+      wide: true,
+      help: "Each device gets the profile that fits it best, or all get LIBRARY/PROFILE.",
+    },
+    {
       key: "on",
       label: "Runs on",
       wide: true,

@@ -52,7 +52,7 @@
  * @typedef {{ oid: string, name?: string, index?: string, type: string, value: string,
  *   display?: string }} Reading
  * @typedef {{ name: string, matches: boolean, error?: Failure, time?: string, values: Reading[],
- *   omitted?: number }} AgentMonitor
+ *   omitted?: number, profiles?: { name: string, reason: string }[] }} AgentMonitor
  * @typedef {Agent & { monitors: AgentMonitor[], trap_monitors: string[] }} AgentStatus
  * @typedef {{ address: string, traps: number, last_seen: string, credential?: string,
  *   refused?: string }} Sender

@@ -75,7 +75,7 @@ function readings({ matches, error, values, omitted = 0 }, search) {
 
 /** @param {AgentMonitor} monitor @param {string} search @param {string} [agentError] is told above */
 function monitorCard(monitor, search, agentError) {
-  const { name, error, time, matches } = monitor;
+  const { name, error, time, matches, profiles = [] } = monitor;
   return card(
     name,
     [
@@ -85,6 +85,7 @@ function monitorCard(monitor, search, agentError) {
             ? muted("The last poll failed, as above.")
             : notice("warn", error.message),
         ),
+      profiles.map((one) => padded(muted("Profile ", mono(one.name), `, since ${one.reason}.`))),
       readings(monitor, search),
     ],
     !matches && badge("Left out"),

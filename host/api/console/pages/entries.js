@@ -70,8 +70,8 @@ const LISTS = {
       {
         title: "Reads",
         style: "prose",
-        cell: ({ get = [], walk = [] }) =>
-          mono(some([...get, ...walk].map((oid) => oid.split("::").at(-1)))),
+        cell: ({ get = [], walk = [], profiles = [] }) =>
+          mono(some([...get, ...walk, ...profiles].map((oid) => oid.split("::").at(-1)))),
       },
       audience("all"),
       { title: "Runs on", cell: ({ on }) => some(on) },

@@ -6,6 +6,7 @@ use trapline_control::{
     AgentCheck, Applied, Caller, ChangedMibs, Deployed, Fleet, Imported, MibListing,
     ModuleInspection, Restored, RevisionWithDiff, Revisions, Search, Status, Token,
 };
+use trapline_control::{ChangedLibrary, LibraryListing};
 use trapline_delivery::{Affected, Backlog, TailFilter};
 use trapline_discovery::Options;
 use trapline_mib::Lookup;
@@ -16,7 +17,7 @@ use super::error::Result;
 use super::reply::{Records, Reply};
 use super::request::{Request, named};
 use super::transport::Client;
-use crate::messages::{List, MibFiles, NamedEntry, NewToken, Page, RemovedModule};
+use crate::messages::{LibraryFiles, List, MibFiles, NamedEntry, NewToken, Page, RemovedModule};
 
 /// The longest that a host gives.
 const PAGE_LENGTH: usize = 10_000;
@@ -218,6 +219,37 @@ impl Client {
     /// Takes numbers or a name.
     pub fn look_up(&self, oid: &str) -> Result<Reply<Lookup>> {
         self.call(Request::get("/v1/lookup").with("oid", oid))
+    }
+}
+
+/// Libraries of profiles.
+impl Client {
+    pub fn libraries(&self) -> Result<Reply<List<LibraryListing>>> {
+        self.call(Request::get("/v1/profiles"))
+    }
+
+    /// With all of its profiles, or only one, in full.
+    pub fn library(&self, name: &str, profile: Option<&str>) -> Result<Reply<LibraryListing>> {
+        self.call(Request::get(named("profiles", name)?).with_any("profile", profile))
+    }
+
+    pub fn library_files(&self, name: &str) -> Result<Reply<LibraryFiles>> {
+        self.call(Request::get(named("profiles", name)? + "/files"))
+    }
+
+    pub fn change_library(
+        &self,
+        name: &str,
+        files: &LibraryFiles,
+        prune: bool,
+        dry_run: bool,
+    ) -> Result<Reply<ChangedLibrary>> {
+        let request = Request::post(named("profiles", name)?).with("prune", prune);
+        self.call(request.with("dry-run", dry_run).body(&self.to_json(files)?))
+    }
+
+    pub fn remove_library(&self, name: &str) -> Result<Reply<ChangedLibrary>> {
+        self.call(Request::delete(named("profiles", name)?))
     }
 }
 

@@ -13,6 +13,7 @@ mod modules;
 mod operation;
 mod parameter;
 mod problem;
+mod profiles;
 mod routes;
 mod scrape;
 mod server;

@@ -32,6 +32,7 @@ pub(super) fn operations() -> Vec<Operation> {
         ("backlogs", backlogs::operations()),
         ("modules", modules::operations()),
         ("mibs", mibs::operations()),
+        ("profiles", super::profiles::operations()),
         ("tokens", tokens::operations()),
         ("status", status::operations()),
         ("records", tail::operations()),

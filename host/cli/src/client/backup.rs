@@ -128,8 +128,8 @@ pub fn restore(RestoreArgs { dry_run, backup: args }: RestoreArgs) -> Result<()>
     if args.json {
         return print_json(&reply.as_sent()?);
     }
-    let (Restored { applied, modules, mibs }, mut uploads) = (reply.read()?, Vec::new());
-    for (changed, what) in [(modules, "module"), (mibs, "MIB")] {
+    let (Restored { applied, modules, mibs, profiles }, mut uploads) = (reply.read()?, Vec::new());
+    for (changed, what) in [(modules, "module"), (mibs, "MIB"), (profiles, "library")] {
         for (names, action) in [(changed.restored, "restore"), (changed.deleted, "delete")] {
             uploads.extend(names.iter().map(|name| format!("{action} {what} {}", printable(name))));
         }
@@ -140,7 +140,9 @@ pub fn restore(RestoreArgs { dry_run, backup: args }: RestoreArgs) -> Result<()>
     }
     print(|output| match (uploads.len(), dry_run) {
         (0, _) => Ok(()),
-        (count, true) => writeln!(output, "dry run: would change {count} of the modules and MIBs"),
-        (count, false) => writeln!(output, "changed {count} of the modules and MIBs"),
+        (count, true) => {
+            writeln!(output, "dry run: would change {count} of the modules, MIBs and libraries")
+        }
+        (count, false) => writeln!(output, "changed {count} of the modules, MIBs and libraries"),
     })
 }

@@ -51,7 +51,7 @@ pub fn run(Args { seconds }: Args) -> Result<()> {
 
     let screen = Arc::new(Screen::new());
     screen
-        .show(Tone::Story, "A Trapline host is watching three simulated switches. Ctrl-C ends it.");
+        .show(Tone::Story, "A Trapline host is watching three simulated switches, a router, a server and a UPS. Ctrl-C ends it.");
     let link = console_link(&host.api_url(), &trapline_store::admin_token(folder.path())?);
     screen.show(Tone::Story, &format!("Open its console: {link}"));
     screen.show(

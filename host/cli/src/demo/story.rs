@@ -9,6 +9,12 @@ use trapline_sim::net::Lab;
 use trapline_sim::{Device, Incident, Model};
 
 const NAMES: [&str; 3] = ["core", "edge-1", "edge-2"];
+/// Nothing happens to these. They show what profiles make of other kinds of device.
+const RECORDED: [(&str, &[u8]); 3] = [
+    ("router", include_bytes!("recordings/router.snmprec")),
+    ("server", include_bytes!("recordings/server.snmprec")),
+    ("ups", include_bytes!("recordings/ups.snmprec")),
+];
 const CORE: usize = 0;
 const EDGE_1: usize = 1;
 const EDGE_2: usize = 2;
@@ -57,7 +63,12 @@ impl Story {
     pub fn new(traps_to: SocketAddr) -> io::Result<Self> {
         let model = Model::with_ports(2);
         let devices = NAMES.map(|name| Device::new(name, "public".into(), model.clone(), 0));
-        Lab::bind(devices.into(), traps_to).map(Self)
+        let mut devices = Vec::from(devices);
+        for (name, file) in RECORDED {
+            let model = Model::recorded(file, &Default::default).map_err(io::Error::other)?;
+            devices.push(Device::new(name, "public".into(), model, 0));
+        }
+        Lab::bind(devices, traps_to).map(Self)
     }
 
     /// The configuration that watches these devices.
@@ -65,7 +76,12 @@ impl Story {
         let agent = |(name, address)| {
             format!("\n[agents.{name}]\naddress = \"{address}\"\ncredential = \"demo\"\n")
         };
-        let agents: String = NAMES.into_iter().zip(self.0.addresses()?).map(agent).collect();
+        let agents: String = NAMES
+            .into_iter()
+            .chain(RECORDED.map(|(name, _)| name))
+            .zip(self.0.addresses()?)
+            .map(agent)
+            .collect();
         Ok(format!("{}{agents}", include_str!("monitors.toml")))
     }
 

@@ -58,6 +58,7 @@ fn columns(time: &str, agent: &str, monitor: &str, filter: &str, what: &str) -> 
 pub fn record(record: &Value) -> (Tone, String) {
     let (tone, what) = match record["kind"].as_str() {
         Some("value") if record["recovered"] == true => (Tone::Good, "reachable again".into()),
+        Some("value") if record["monitor"] == "devices" => (Tone::Plain, reading(record)),
         Some("value") => {
             (if record["filter"] == "band" { Tone::Bad } else { Tone::Plain }, variable(record))
         }
@@ -86,6 +87,16 @@ fn trap(record: &Value) -> String {
     parts.extend(record["varbinds"].get(0).map(variable));
     parts.extend(record["count"].as_u64().map(|count| format!("{count} folded into one")));
     parts.join(", ")
+}
+
+/// A value that a profile has named.
+fn reading(record: &Value) -> String {
+    let (name, value) = (text(&record["name"]), record["value"].as_f64().unwrap_or(f64::NAN));
+    let labels =
+        ["component", "vendor", "model", "profile"].map(|key| text(&record["labels"][key]));
+    let labels = Vec::from_iter(labels.into_iter().filter(|label| !label.is_empty())).join(", ");
+    let line = format!("{name} = {}", (value * 10.0).round() / 10.0);
+    if labels.is_empty() { line } else { format!("{line} ({labels})") }
 }
 
 fn variable(variable: &Value) -> String {

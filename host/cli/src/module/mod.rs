@@ -15,6 +15,7 @@ mod text;
 use anyhow::Result;
 
 use self::target::Target;
+pub use self::text::count;
 use crate::client::connection::Connection;
 
 #[derive(clap::Subcommand)]

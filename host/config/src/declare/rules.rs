@@ -19,8 +19,8 @@ pub(crate) enum Rule {
     BothOrNeither(Key, Key, Fault),
     /// The first only with the second.
     Needs(Key, Key, Fault),
-    /// One of the two lists is not empty.
-    ItemsInEither(Key, Key, Fault),
+    /// One of the lists is not empty.
+    ItemsInAny(&'static [Key], Fault),
     /// In a variant, a key of the table around it that it does not take.
     Without(Key, Fault),
     NotEmpty(Fault),
@@ -46,10 +46,8 @@ impl Rule {
             Self::Needs(first, second, fault) if keys.has(first) && !keys.has(second) => {
                 keys.refuse(first, fault);
             }
-            Self::ItemsInEither(first, second, fault)
-                if !keys.has_items(first) && !keys.has_items(second) =>
-            {
-                keys.refuse(first, fault);
+            Self::ItemsInAny(lists, fault) if !lists.iter().any(|key| keys.has_items(key)) => {
+                keys.refuse(lists[0], fault);
             }
             Self::Without(key, fault) if keys.has(key) => keys.refuse(key, fault),
             Self::NotEmpty(fault) if keys.is_empty() => keys.refuse_table(fault),
@@ -71,9 +69,9 @@ impl Rule {
             Self::Needs(first, second, _) => {
                 table.constrain("dependentRequired", json!({first: [second]}));
             }
-            Self::ItemsInEither(first, second, _) => {
+            Self::ItemsInAny(lists, _) => {
                 let has_items = |key: Key| json!({"required": [key], "properties": {key: {"not": {"const": []}}}});
-                table.constrain("anyOf", json!([has_items(first), has_items(second)]));
+                table.constrain("anyOf", lists.iter().copied().map(has_items).collect());
             }
             Self::Without(key, _) => table.exclude(key),
             Self::NotEmpty(_) => table.constrain("minProperties", 1.into()),

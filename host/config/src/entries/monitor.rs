@@ -15,7 +15,8 @@ use crate::declare::*;
 use crate::oid::{OidRole, OidText};
 
 table! {
-    /// Reads OIDs from an agent whenever one of its events fires. Needs `get`, `walk` or both.
+    /// Reads OIDs from an agent whenever one of its events fires. Needs `get`, `walk` or both, or
+    /// else `profiles`.
     #[derive(Clone, Debug, PartialEq)]
     pub struct Monitor {
         /// The keys `select` and `agents`.
@@ -25,6 +26,9 @@ table! {
         /// What the device must say of itself. By default, every device will do.
         pub matching: Option<Match> =
             key("match", Defined("Match", Match::ABOUT, nested())).optional(),
+        /// Libraries of profiles, of which each device gets the profile that fits it best, or
+        /// single profiles as `LIBRARY/PROFILE`, which every device gets. They say what to read.
+        pub profiles: Vec<Name> = key("profiles", list(or_empty(PROFILES), 0..=64)).default_empty(),
         /// Variables. A known scalar needs no `.0`.
         pub get: Vec<OidText> = key("get", oids(OidRole::Get, 1000)).default_empty(),
         /// The keys for walks.
@@ -50,8 +54,8 @@ table! {
         /// Filters that run side by side on the same input. With none, everything passes.
         pub filters: Vec<FilterUse> = filters(),
     }
-    rules: [Rule::ItemsInEither("get", "walk", "`get` or `walk` must name an OID")];
-    finish: without_repeated_events;
+    rules: [Rule::ItemsInAny(&["get", "walk", "profiles"], "`get` or `walk` must name an OID")];
+    finish: finish;
 }
 
 pub(super) fn priority() -> impl Member<Value = u8> {
@@ -70,7 +74,34 @@ impl Monitor {
     }
 }
 
-fn without_repeated_events(mut monitor: Monitor, _: &Keys) -> Monitor {
+const PROFILES: Plain<Name> = Plain {
+    read: |field| {
+        field.parsed(|text| text.splitn(2, '/').try_for_each(check_name).map(|()| text.into()))
+    },
+    write: as_text,
+    schema: |_| string(2 * MAX_NAME_BYTES + 1, json!({"examples": ["standard"]})),
+};
+
+/// What a profile says in their place.
+const NOT_WITH_PROFILES: &[&str] = &[
+    "get",
+    "walk",
+    "read",
+    "label-with",
+    "labels",
+    "where",
+    "where-any",
+    "except",
+    "index-labels",
+    "ignore-index",
+];
+
+fn finish(mut monitor: Monitor, keys: &Keys) -> Monitor {
+    for key in NOT_WITH_PROFILES.iter().filter(|_| !monitor.profiles.is_empty()) {
+        if keys.has_items(key) {
+            keys.refuse(key, "does not go with `profiles`; put it in a profile or another monitor");
+        }
+    }
     for event in std::mem::take(&mut monitor.on) {
         if !monitor.on.contains(&event) {
             monitor.on.push(event);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use trapline_config::{Kind, Name};
-use trapline_engine::{Examination, LatestValue, Monitoring, Stranger};
+use trapline_engine::{Examination, LatestValue, Monitoring, ProfileInUse, Stranger};
 use trapline_model::time::rfc3339;
 
 use super::poll_error::PollError;
@@ -32,6 +32,9 @@ struct MonitorStatus {
     values: Vec<LatestValue>,
     /// How many more there were.
     omitted: u64,
+    /// For a monitor with `profiles`, those that the agent has got.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    profiles: Vec<ProfileInUse>,
 }
 
 /// An address that sends traps, and is no agent's.
@@ -55,9 +58,10 @@ impl Control {
         let Examination { vitals, monitors, trap_monitors, .. } =
             self.engine.examine(name.into()).ok_or_else(missing)?;
         let monitors = monitors.into_iter().map(|monitoring| {
-            let Monitoring { name, matches, failure, time, values, omitted, .. } = monitoring;
+            let Monitoring { name, matches, failure, time, values, omitted, profiles, .. } =
+                monitoring;
             let (error, time) = (failure.map(PollError::from), time.map(rfc3339));
-            MonitorStatus { name, matches, error, time, values, omitted }
+            MonitorStatus { name, matches, error, time, values, omitted, profiles }
         });
         Ok(AgentStatus {
             summary: self.summary_of(vitals),

@@ -20,10 +20,11 @@ const fn set(name: &'static str, needs: &'static [&'static str], document: &'sta
     Set { name, needs, document, added: &[] }
 }
 
-pub const SETS: [Set; 5] = [
+pub const SETS: [Set; 6] = [
     set("system", &[], include_str!("system.toml")),
     Set { added: &["traps-other"], ..set("traps", &[], include_str!("traps.toml")) },
     set("interfaces", &["system", "traps"], include_str!("interfaces.toml")),
+    set("devices", &[], include_str!("devices.toml")),
     set("host-resources", &["system"], include_str!("host-resources.toml")),
     set("ups", &["system", "traps"], include_str!("ups.toml")),
 ];
@@ -45,7 +46,7 @@ fn entries_of(document: &str) -> Config {
 }
 
 pub(crate) fn outdated(stored: &Config) -> Vec<OutdatedSet> {
-    static CURRENT: LazyLock<[Config; 5]> =
+    static CURRENT: LazyLock<[Config; SETS.len()]> =
         LazyLock::new(|| SETS.map(|set| entries_of(set.document)));
     static SUPERSEDED: LazyLock<Config> =
         LazyLock::new(|| entries_of(include_str!("superseded.toml")));

@@ -9,7 +9,7 @@ use trapline_model::time::{Micros, Now};
 
 use super::failure::Failure;
 use super::ids::{AgentId, Target};
-use super::inventory::Inventory;
+use super::inventory::{AgentEntry, Inventory};
 use super::poller::{Latest, Poller, Work};
 use super::transport::{Health, Transport};
 
@@ -62,6 +62,18 @@ pub struct Monitoring {
     pub time: Option<Micros>,
     pub values: Vec<LatestValue>,
     pub omitted: u64,
+    pub profiles: Vec<ProfileInUse>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ProfileInUse {
+    /// As `LIBRARY/PROFILE`.
+    pub name: String,
+    /// Why the agent has it.
+    pub reason: String,
+    /// Those of its sections that the device has, and is polled for.
+    pub sections: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -122,10 +134,11 @@ impl Inspection<'_> {
 
     pub fn examine(self, id: AgentId) -> Option<Examination> {
         let (agent, mut monitors) = (self.inventory.agents.get(id)?, Vec::new());
-        for &target in &agent.targets {
+        let is_section = |target: &&Target| self.inventory.monitors.owner(target.monitor).is_some();
+        for &target in agent.targets.iter().filter(|target| !is_section(target)) {
             let Some(identification) = &self.inventory.monitors.get(target.monitor)?.identification
             else {
-                monitors.push(self.monitoring(target, self.poller.latest()));
+                monitors.push(self.with_sections(agent, target));
                 continue;
             };
             let decided = self.poller.decided_generation(target);
@@ -140,6 +153,7 @@ impl Inspection<'_> {
                     time: None,
                     values: Vec::new(),
                     omitted: 0,
+                    profiles: Vec::new(),
                 });
             }
         }
@@ -149,6 +163,33 @@ impl Inspection<'_> {
             listening.filter(|(_, spec)| spec.selection.includes(&agent.name, &agent.config));
         let trap_monitors = listening.map(|(name, _)| name.clone()).collect();
         Some(Examination { vitals: self.vitals(id)?, monitors, trap_monitors })
+    }
+
+    /// What the sections of its profiles have read counts as a monitor's own.
+    fn with_sections(self, agent: &AgentEntry, target: Target) -> Monitoring {
+        let (mut whole, mut parts) = (self.monitoring(target, self.poller.latest()), Vec::new());
+        let monitor = |target: Target| self.inventory.monitors.get(target.monitor);
+        for &other in &agent.targets {
+            let section = monitor(other).and_then(|monitor| monitor.section.as_ref());
+            let Some((_, part)) = section.filter(|(owner, _)| *owner == target.monitor) else {
+                continue;
+            };
+            let own = self.monitoring(other, self.poller.latest());
+            (whole.failure, whole.time) = (whole.failure.or(own.failure), whole.time.max(own.time));
+            whole.values.extend(own.values);
+            whole.omitted += own.omitted;
+            parts.push(part);
+        }
+        let identification = monitor(target).and_then(|own| agent.target(own.identified_by?));
+        for choice in
+            identification.into_iter().flat_map(|it| self.poller.profiles(it, target.monitor))
+        {
+            let polled = choice.sections().filter(|it| parts.iter().any(|part| part.is_of(it)));
+            let sections = polled.map(|section| section.name.to_string()).collect();
+            let (name, reason) = (choice.name(), choice.reason.to_string());
+            whole.profiles.push(ProfileInUse { name, reason, sections });
+        }
+        whole
     }
 
     fn monitoring(self, target: Target, latest: &Latest) -> Monitoring {
@@ -171,6 +212,7 @@ impl Inspection<'_> {
             time: polled.map(|polled| polled.time + self.now.offset),
             values: values.collect(),
             omitted: polled.map_or(0, |polled| polled.omitted),
+            profiles: Vec::new(),
         }
     }
 }

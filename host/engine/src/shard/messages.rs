@@ -1,7 +1,10 @@
 //! What a part gives to one that comes before it in the way of the data. The shard carries them.
 
+use foldhash::HashMap;
 use trapline_config::{Name, Scope};
+use trapline_model::Oid;
 use trapline_model::time::Micros;
+use trapline_profile::Choice;
 
 use super::ids::{AgentId, MonitorId, Target};
 
@@ -36,6 +39,17 @@ pub struct Verdict {
     pub matched: Vec<MonitorId>,
     /// The agent did not say enough. With each: whether it never has.
     pub undecided: Vec<(MonitorId, bool)>,
+    /// Those of `matched` that have profiles.
+    pub profiled: Vec<Profiled>,
+}
+
+/// A monitor's profiles for one device, and which of their OIDs that has.
+#[derive(Debug, PartialEq)]
+pub struct Profiled {
+    pub monitor: MonitorId,
+    pub choices: Vec<Choice>,
+    /// It has those that are true here, and has not answered for those that are false.
+    pub oids: HashMap<Oid, bool>,
 }
 
 /// From a filter to the scheduler.

@@ -31,7 +31,7 @@ use trapline_model::{Sink, Subscription};
 pub use self::failure::Failure;
 use self::ids::AgentId;
 use self::inspect::Inspection;
-pub use self::inspect::{Condition, Examination, LatestValue, Monitoring, Vitals};
+pub use self::inspect::{Condition, Examination, LatestValue, Monitoring, ProfileInUse, Vitals};
 use self::inventory::Inventory;
 pub use self::pipeline::{FilterReplay, ReplayOutcome, ScrapePart};
 use self::pipeline::{Pipeline, Scraping};
@@ -283,7 +283,7 @@ impl Shard {
                 match signal {
                     Signal::Ended(end) => parts.scheduler.handle_end(now, end),
                     Signal::Restarted(agent) => parts.identify_again(agent),
-                    Signal::Identified(verdict) => parts.follow_verdict(&verdict),
+                    Signal::Identified(verdict) => parts.follow_verdict(*verdict),
                     Signal::NeedsIdentity(target) => {
                         parts.scheduler.identify(now, target, false);
                         if !parts.env.transport.is_resolving(target.agent) {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use trapline_config::{Agent, Name};
-use trapline_model::Alert;
+use trapline_model::{Alert, Oid};
 
 use super::ids::{AgentId, MonitorId, Target};
 use super::inventory::PlanChange;
-use super::messages::Verdict;
+use super::messages::{Profiled, Verdict};
 use super::pipeline::Ending;
 use super::poller::{Env, Poller};
 use super::scheduler::Scheduler;
@@ -156,6 +156,11 @@ impl Reconfiguration<'_> {
         self.env.pipeline.remove_target(self.env.now, self.env.inventory, target, ending);
         self.scheduler.remove(target);
         self.env.inventory.remove_target(target);
+        if self.env.inventory.monitors.is_unused(target.monitor) {
+            self.env.pipeline.remove_section(self.env.now, self.env.inventory, target.monitor);
+            self.poller.latest_mut().keep_monitors(|id| id != target.monitor);
+            self.env.inventory.monitors.remove_section(target.monitor);
+        }
     }
 
     /// Also retires their series of traps.
@@ -200,9 +205,32 @@ impl Reconfiguration<'_> {
         true
     }
 
+    /// The monitors of the sections that an agent is to be polled for. They are made if need be.
+    fn sections(&mut self, agent: AgentId, profiled: &Profiled) -> Vec<MonitorId> {
+        let Env { now, inventory, pipeline, .. } = &mut self.env;
+        let monitors =
+            || inventory.targets(agent).iter().map(|it| inventory.monitors.get(it.monitor));
+        let present = || monitors().flatten().filter_map(|monitor| monitor.section.as_ref());
+        // Where it has not answered, it is taken to be as it was.
+        let had = |oid: &Oid| present().any(|(_, part)| part.implies(oid));
+        let has = |oid: &Oid| profiled.oids.get(oid).is_some_and(|&is_sure| is_sure || had(oid));
+        let parts = trapline_profile::parts(&profiled.choices, has);
+        let monitor = |part| {
+            let (id, is_new) = inventory.monitors.section(profiled.monitor, part)?;
+            if is_new {
+                pipeline.configure_monitor(*now, inventory, id);
+                self.scheduler.add_section(id, profiled.monitor);
+            }
+            Some(id)
+        };
+        parts.into_iter().filter_map(monitor).collect()
+    }
+
     /// Gives an agent targets for the monitors that match it, and for no others.
-    pub fn follow_verdict(&mut self, verdict: &Verdict) {
-        let Verdict { identification, since, ref matched, ref undecided } = *verdict;
+    pub fn follow_verdict(&mut self, verdict: Verdict) {
+        let Verdict { identification, since, mut matched, undecided, profiled } = verdict;
+        matched.extend(profiled.iter().flat_map(|one| self.sections(identification.agent, one)));
+        matched.sort_unstable();
         let is_member = |env: &Env<'_>, monitor: MonitorId| {
             env.inventory
                 .monitors
@@ -214,15 +242,14 @@ impl Reconfiguration<'_> {
         known.retain(|target| is_member(&self.env, target.monitor));
         known.sort_unstable_by_key(|target| target.monitor);
         for &target in known.iter().rev() {
+            let member =
+                self.env.inventory.monitors.owner(target.monitor).unwrap_or(target.monitor);
             if matched.binary_search(&target.monitor).is_ok() {
                 if self.poller.is_provisional(target) {
                     self.poller.add_target(self.env.inventory, target, false);
                     self.scheduler.admit(self.env.inventory, target, identification, since);
                 }
-            } else if undecided
-                .binary_search_by_key(&target.monitor, |&(monitor, _)| monitor)
-                .is_err()
-            {
+            } else if undecided.binary_search_by_key(&member, |&(monitor, _)| monitor).is_err() {
                 self.remove_target(target, true, Ending::Marked);
             }
         }

@@ -31,6 +31,10 @@ pub fn load(name: &str) -> Arc<Module> {
     SANDBOX.load(name, Sandbox::builtin_bytes(name).unwrap(), Limits::default()).unwrap()
 }
 
+pub fn builtin(name: &str) -> Arc<Module> {
+    SANDBOX.builtin(name).unwrap().unwrap()
+}
+
 pub fn ready_set(name: &str) -> String {
     let path = format!("{}/../control/src/sets/{name}.toml", env!("CARGO_MANIFEST_DIR"));
     std::fs::read_to_string(path).unwrap()

@@ -11,6 +11,7 @@ mod notifications;
 mod odd_values;
 mod owning;
 mod polling;
+mod profiles;
 mod quirks;
 mod read_rules;
 mod reconfiguring;

@@ -1,11 +1,12 @@
-//! Which of many monitors with `match` serve a device.
+//! Which of many monitors with `match` or `profiles` serve a device.
 //!
 //! Those that select the same agents share one *identification*. It is polled like a monitor, and
 //! reads what all their `match` keys ask about. Only the monitors that fit get a target.
 
 use foldhash::HashMap;
-use trapline_config::{Match, Pattern};
+use trapline_config::{Match, Monitor, Pattern};
 use trapline_model::oid::Subtree;
+use trapline_profile::{Libraries, ProfileSet};
 
 use super::names::{Names, Root};
 use crate::shard::ids::MonitorId;
@@ -16,12 +17,13 @@ pub struct Matcher {
     sys_object_id: Option<Vec<Subtree>>,
     sys_descr: Option<Pattern>,
     pub has: Vec<Root>,
+    pub profiles: Option<ProfileSet>,
 }
 
 pub struct Member {
     pub monitor: MonitorId,
     pub matcher: Matcher,
-    /// The number of the plan that brought it, or last changed its `match`.
+    /// The number of the plan that brought it, or last changed its `match` or its profiles.
     pub generation: u32,
 }
 
@@ -38,13 +40,19 @@ pub struct Identification {
 }
 
 impl Matcher {
-    pub fn new(spec: &Match, names: &mut Names<'_>) -> Self {
+    /// None for a monitor that reads the same of every device.
+    pub fn new(monitor: &Monitor, libraries: &Libraries, names: &mut Names<'_>) -> Option<Self> {
+        let profiles =
+            (!monitor.profiles.is_empty()).then(|| ProfileSet::new(&monitor.profiles, libraries).0);
+        let any = profiles.as_ref().map(|_| Match::default());
+        let spec = monitor.matching.as_ref().or(any.as_ref())?;
         let prefixes = spec.sys_object_id.iter().filter_map(|text| Some(names.subtree(text)?.0));
-        Self {
+        Some(Self {
+            profiles,
             sys_object_id: Some(prefixes.collect()).filter(|_| !spec.sys_object_id.is_empty()),
             sys_descr: spec.sys_descr.clone(),
             has: spec.has.iter().filter_map(|text| names.root(text)).collect(),
-        }
+        })
     }
 
     fn fits(&self, object_id: Option<&[u8]>, descr: Option<&str>) -> bool {
@@ -71,10 +79,13 @@ impl Identification {
                 None => others.push(position),
             }
         }
+        let mut sets = members.iter().filter_map(|member| member.matcher.profiles.as_ref());
+        let chooses = sets.any(ProfileSet::chooses);
         Self {
             generation: members.iter().map(|member| member.generation).max().unwrap_or(0),
-            reads_object_id: members.iter().any(|member| member.matcher.sys_object_id.is_some()),
-            reads_descr: members.iter().any(|member| member.matcher.sys_descr.is_some()),
+            reads_object_id: chooses
+                || members.iter().any(|member| member.matcher.sys_object_id.is_some()),
+            reads_descr: chooses || members.iter().any(|member| member.matcher.sys_descr.is_some()),
             members,
             by_prefix,
             others,

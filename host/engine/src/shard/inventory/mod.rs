@@ -189,11 +189,13 @@ impl Inventory {
     pub fn add_target(&mut self, agent: AgentId, monitor: MonitorId) -> Target {
         let target = Target { id: self.target_ids.insert(()), agent, monitor };
         self.agents.get_mut(agent).into_iter().for_each(|agent| agent.targets.push(target));
+        self.monitors.count_targets(monitor, 1);
         target
     }
 
     pub fn remove_target(&mut self, target: Target) {
         self.target_ids.remove(target.id);
+        self.monitors.count_targets(target.monitor, -1);
         let Some(AgentEntry { targets, .. }) = self.agents.get_mut(target.agent) else { return };
         // Where many go, the last go first.
         targets.iter().rposition(|own| *own == target).map(|at| targets.remove(at));

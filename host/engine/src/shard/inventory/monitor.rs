@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use trapline_config::{Monitor, ReadRule, Tables};
 use trapline_model::oid::Subtree;
+use trapline_profile::Part;
 use trapline_snmp::oids::SYS_UP_TIME;
 
 use super::identification::Identification;
@@ -44,10 +45,12 @@ pub struct PollMonitor {
     pub may_share_walks: bool,
     /// The columns of its table may be in one walk with its values.
     pub may_join_lookups: bool,
-    /// For a monitor with `match`: the identification that decides which agents it serves.
+    /// For a monitor with `match` or `profiles`: the identification that decides which agents it serves.
     pub identified_by: Option<MonitorId>,
     /// Present if this is no user's monitor, but such an identification.
     pub identification: Option<Identification>,
+    /// Present if it reads a section of a profile, on behalf of the monitor with this id.
+    pub section: Option<(MonitorId, Part)>,
 }
 
 impl PollMonitor {
@@ -82,6 +85,7 @@ impl PollMonitor {
             needs_uptime,
             identified_by: None,
             identification: None,
+            section: None,
         }
     }
 

@@ -1,4 +1,7 @@
 //! The monitors of a plan, under ids that last from one plan to the next.
+//!
+//! A monitor with `profiles` reads only the uptime itself. Each section of a profile is polled by
+//! a further monitor of the same name, which exists for as long as a device needs it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -6,6 +9,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use trapline_config::{Agent, Monitor, Name, Selection, Tables};
+use trapline_profile::Part;
 
 use super::identification::{Identification, Matcher, Member};
 use super::monitor::PollMonitor;
@@ -33,6 +37,10 @@ pub struct Monitors {
     /// Of those with no `match`: the ones that list each agent by name, and those that list none.
     naming: HashMap<Name, Vec<MonitorId>>,
     selecting: Vec<MonitorId>,
+    /// By the monitor that has the profile.
+    sections: HashMap<(MonitorId, Part), MonitorId>,
+    /// How many targets each of those has.
+    section_targets: Dense<u32>,
     generation: u32,
     objects: Objects,
 }
@@ -52,6 +60,7 @@ fn identification_spec(members: &[Arc<Monitor>]) -> Option<Monitor> {
     let events = BTreeSet::from_iter(members.iter().flat_map(|spec| spec.on.iter().cloned()));
     Some(Monitor {
         matching: None,
+        profiles: Vec::new(),
         get: Vec::new(),
         tables: Tables { refresh: first.tables.refresh, ..Tables::default() },
         read: Vec::new(),
@@ -101,11 +110,10 @@ impl Monitors {
             let mut modules = spec.modules().filter_map(|one| plan.modules.get(&one.module));
             let needs_uptime = modules.any(|module| module.description().has_trait("needs-uptime"));
             let mut monitor = PollMonitor::new(spec, &mut names, needs_uptime);
-            if let Some(matching) = &spec.matching {
+            if let Some(matcher) = Matcher::new(spec, &plan.libraries, &mut names) {
                 let Monitor { selection, context, community_suffix, tables, .. } = &**spec;
                 let key = format!("{:?}", (selection, context, community_suffix, tables.refresh));
                 let group = self.id_for(&mut old_ids, Kind::Identification, &key.into());
-                let matcher = Matcher::new(matching, &mut names);
                 let known = (|| old.get(group)?.as_ref()?.identification.as_ref()?.member(id))();
                 let known = known.filter(|known| known.matcher == matcher);
                 let generation = known.map_or(self.generation, |known| known.generation);
@@ -124,6 +132,13 @@ impl Monitors {
                 PollMonitor { identification, ..PollMonitor::new(&spec.into(), &mut names, true) },
             );
         }
+        let mut lost = Vec::new();
+        for (key, id) in std::mem::take(&mut self.sections) {
+            match self.section_monitor(&key, &mut names) {
+                Some(monitor) => self.add_section(key, id, monitor),
+                None => lost.push(id),
+            }
+        }
         self.trap_listeners.clear();
         for (name, spec) in &plan.trap_monitors {
             let id = self.id_for(&mut old_ids, Kind::Trap, name);
@@ -133,11 +148,69 @@ impl Monitors {
         self.objects = objects;
 
         // Only now, so that no new monitor has the id of one whose targets are still there.
-        change.removed.extend(old_ids.into_values().inspect(|&id| drop(self.names.remove(id))));
+        change
+            .removed
+            .extend(old_ids.into_values().chain(lost).inspect(|&id| drop(self.names.remove(id))));
         change.changed.extend(self.iter().filter_map(|(id, new)| {
             Some((id, old.get(id)?.clone().filter(|old| !old.reads_as(new))?))
         }));
         change
+    }
+
+    /// None unless the owner has profiles.
+    fn section_monitor(
+        &self,
+        (id, part): &(MonitorId, Part),
+        names: &mut Names<'_>,
+    ) -> Option<PollMonitor> {
+        let owner = self.get(*id).filter(|owner| !owner.spec.profiles.is_empty())?;
+        let mut monitor = PollMonitor::new(&part.monitor(&owner.spec).into(), names, true);
+        (monitor.identified_by, monitor.section) = (owner.identified_by, Some((*id, part.clone())));
+        Some(monitor)
+    }
+
+    fn add_section(&mut self, key: (MonitorId, Part), id: MonitorId, monitor: PollMonitor) {
+        self.sections.insert(key, id);
+        self.add(id, monitor);
+    }
+
+    /// The monitor that reads this part for `owner`, and whether it is new. Give a new one a target.
+    pub fn section(&mut self, owner: MonitorId, part: Part) -> Option<(MonitorId, bool)> {
+        let key = (owner, part);
+        if let Some(&id) = self.sections.get(&key) {
+            return Some((id, false));
+        }
+        let mut objects = std::mem::take(&mut self.objects);
+        let monitor = self
+            .section_monitor(&key, &mut Names { objects: &mut objects, unknown: &mut Vec::new() });
+        self.objects = objects;
+        let (monitor, id) = (monitor?, self.names.insert(self.name(owner)));
+        *self.section_targets.entry(id) = 0;
+        self.add_section(key, id, monitor);
+        Some((id, true))
+    }
+
+    /// For a section's monitor, the one that has the profile.
+    pub fn owner(&self, id: MonitorId) -> Option<MonitorId> {
+        Some(self.get(id)?.section.as_ref()?.0)
+    }
+
+    pub(super) fn count_targets(&mut self, id: MonitorId, change: i32) {
+        if self.owner(id).is_some() {
+            let count = self.section_targets.entry(id);
+            *count = count.saturating_add_signed(change);
+        }
+    }
+
+    /// Whether it is a section's, and no device needs it any more.
+    pub fn is_unused(&self, id: MonitorId) -> bool {
+        self.owner(id).is_some() && self.section_targets.get(id) == Some(&0)
+    }
+
+    pub fn remove_section(&mut self, id: MonitorId) {
+        let key = self.polls.take(id).and_then(|monitor| monitor.section.clone());
+        key.map(|key| self.sections.remove(&key));
+        self.names.remove(id);
     }
 
     fn id_for(

@@ -15,6 +15,7 @@ mod monitor;
 mod publishing;
 mod records;
 mod replay;
+mod sections;
 mod series;
 mod stages;
 #[cfg(test)]
@@ -65,7 +66,7 @@ pub struct TargetRows<'a> {
     pub series: SeriesCursor<'a>,
     /// Whether anything tells its series apart.
     pub has_series: bool,
-    /// Failures and recoveries are for filters alone.
+    /// Failures and recoveries are for filters alone, and those of a section hear of none.
     pub has_filters: bool,
 }
 
@@ -97,7 +98,8 @@ impl Pipeline {
     #[inline]
     pub fn rows_of(&mut self, target: Target) -> Option<TargetRows<'_>> {
         let monitor = self.monitors.get_mut(target.monitor)?.as_deref_mut()?;
-        let (has_series, has_filters) = (monitor.has_series(), monitor.has_filters());
+        let has_series = monitor.has_series();
+        let has_filters = monitor.has_filters() && monitor.owner.is_none();
         let (own, numbers) = (self.targets.entry(target.id), &mut monitor.numbers);
         let series = SeriesCursor { agent: target.agent, target: target.id, own, numbers };
         Some(TargetRows { batch: &mut monitor.batch, series, has_series, has_filters })
@@ -207,7 +209,7 @@ impl Pipeline {
 
     fn add_monitor(&mut self, inventory: &Inventory, id: MonitorId, role: Role) {
         let new = || Box::new(MonitorPipeline::new(id, inventory.monitors.name(id), role));
-        self.monitors.entry(id).get_or_insert_with(new);
+        self.monitors.entry(id).get_or_insert_with(new).owner = inventory.monitors.owner(id);
     }
 
     /// For a poll monitor, new or known. Says whether an output lacks the values that it has read.
@@ -350,7 +352,6 @@ impl Pipeline {
     }
 
     pub fn status(&self) -> Status {
-        let stages = self.iter().flat_map(|(_, monitor)| monitor.stages());
-        Status { ledger: stages.collect(), ..self.out.reporter.counters.clone() }
+        Status { ledger: self.ledger(), ..self.out.reporter.counters.clone() }
     }
 }

@@ -30,6 +30,9 @@ pub struct MonitorPipeline {
     pub(super) notices: Vec<(Target, Notice)>,
     /// The time under which it stands in the timers.
     pub(super) timer: Option<Micros>,
+    /// For a section of a profile, the monitor that has the profile.
+    pub(super) owner: Option<MonitorId>,
+    pub(super) of_former_sections: Vec<Stage>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,6 +54,8 @@ impl MonitorPipeline {
             unfiltered: Derivations::default(),
             notices: Vec::new(),
             timer: None,
+            owner: None,
+            of_former_sections: Vec::new(),
         }
     }
 

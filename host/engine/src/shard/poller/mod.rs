@@ -7,6 +7,7 @@ mod packing;
 mod poll;
 mod polls;
 mod probing;
+mod profiling;
 mod rows;
 mod steps;
 mod walk;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 use trapline_model::Value;
 use trapline_model::batch::Kind;
 use trapline_model::time::{Micros, Now, SECOND};
+use trapline_profile::Choice;
 use trapline_snmp::{Get, Pdu};
 
 use self::answers::Answer;
@@ -34,7 +36,7 @@ use self::walking::{HELD_BY_A_SHARD, Walker, Walks};
 use self::want::{Role, Want, wants_of};
 pub use self::work::{Env, Work};
 use crate::shard::failure::Failure;
-use crate::shard::ids::{AgentId, Target};
+use crate::shard::ids::{AgentId, MonitorId, Target};
 use crate::shard::inventory::{Inventory, PlanChange};
 use crate::shard::messages::{PollEnd, PollStart};
 use crate::shard::reporter::Reporter;
@@ -99,6 +101,13 @@ impl Poller {
     pub fn decided_generation(&self, target: Target) -> u32 {
         let known = self.polls.targets.get(target.id).and_then(|state| state.identified.as_deref());
         known.map_or(0, |known| known.generation)
+    }
+
+    /// Those that an identification has found for this monitor.
+    pub fn profiles(&self, target: Target, monitor: MonitorId) -> impl Iterator<Item = &Choice> {
+        let known = self.polls.targets.get(target.id).and_then(|state| state.identified.as_deref());
+        let all = known.into_iter().flat_map(|known| &known.profiles);
+        all.filter(move |(own, _)| *own == monitor).map(|(_, choice)| choice)
     }
 
     /// Whether an identification's outcome is from before the agent's latest restart.

@@ -18,7 +18,7 @@ pub enum PollState {
     Due,
     /// A restart makes what was learned stale, so sysUpTime comes first.
     ReadingUptime,
-    /// For an identification, or for other polls that may share its walk.
+    /// For an identification, for the sections of its profiles, or for other polls that may share its walk.
     Waiting,
     /// Of an identification: sysObjectID and sysDescr.
     ReadingIdentity(Box<Findings>),

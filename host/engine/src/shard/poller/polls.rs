@@ -14,7 +14,7 @@ use super::work::Env;
 use crate::shard::failure::Failure;
 use crate::shard::ids::{AgentId, AgentQueue, Dense, Target};
 use crate::shard::inventory::PollMonitor;
-use crate::shard::messages::{PollEnd, PollStart, Verdict};
+use crate::shard::messages::{PollEnd, PollStart, Profiled, Verdict};
 use crate::shard::pipeline::{Outcome, RowHead};
 use crate::shard::reporter::Reporter;
 use crate::shard::transport::Health;
@@ -179,7 +179,7 @@ impl Polls {
         } else if !matches!(last, PollState::ReadingValues) {
             self.announce_silence(target, &monitor, since);
         }
-        if failed || monitor.identification.is_some() {
+        if failed || monitor.identification.is_some() || monitor.section.is_some() {
             self.ready.push(target.agent);
         }
         if env.pipeline.follows_polls(target.monitor) {
@@ -233,7 +233,8 @@ impl Polls {
             let members = identification.members.iter();
             let undecided =
                 members.map(|one| (one.monitor, one.generation > known.generation)).collect();
-            let verdict = Verdict { identification: target, since, matched: Vec::new(), undecided };
+            let (matched, profiled) = Default::default();
+            let verdict = Verdict { identification: target, since, matched, undecided, profiled };
             self.signals.push_back(Signal::Identified(Box::new(verdict)));
         }
     }
@@ -245,10 +246,15 @@ impl Polls {
         let generation = monitor.identification.as_ref().map_or(0, |one| one.generation);
         let decision = findings.decide();
         let at = Some(env.now.steady).filter(|_| decision.failure.is_none());
-        let outcome =
-            Identified { generation, restarts: findings.restarts, at, announced: generation };
-        let before =
-            state.identified.replace(Box::new(outcome)).map_or(0, |known| known.generation);
+        let known = state.identified.take().map(|known| *known).unwrap_or_default();
+        let (before, mut profiles) = (known.generation, known.profiles.into_vec());
+        profiles.retain(|(monitor, _)| decision.undecided.iter().any(|(one, _)| one == monitor));
+        for Profiled { monitor, choices, .. } in &decision.profiled {
+            profiles.extend(choices.iter().map(|choice| (*monitor, choice.clone())));
+        }
+        let (restarts, announced, profiles) = (findings.restarts, generation, profiles.into());
+        state.identified =
+            Some(Box::new(Identified { generation, restarts, at, announced, profiles }));
         let undecided =
             decision.undecided.iter().map(|&(one, generation)| (one, generation > before));
         let verdict = Verdict {
@@ -256,6 +262,7 @@ impl Polls {
             since,
             matched: decision.matched,
             undecided: undecided.collect(),
+            profiled: decision.profiled,
         };
         self.signals.push_back(Signal::Identified(Box::new(verdict)));
         decision.failure.iter().for_each(|failure| self.fail(env, id, failure));

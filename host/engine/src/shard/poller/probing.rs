@@ -1,4 +1,4 @@
-//! Looks whether a device has the roots that `match.has` names, many to a request.
+//! Looks whether a device has the roots that `match.has` and profiles name, many to a request.
 
 use std::ops::Range;
 
@@ -44,13 +44,19 @@ pub fn handle_reply(
     let (Probe { poll: id, first, count, walk }, mut wants) = (*probe, Vec::new());
     let Some(findings) = poll.findings() else { return };
     for (column, (root, presence)) in findings.roots[first..][..count].iter_mut().enumerate() {
-        *presence = match walk.cut_of(column) {
-            _ if walk.has_values(column) => Presence::Present,
-            Some(cut) => Presence::Unknown(cut.reason().into()),
+        let (has_values, cut) = (walk.has_values(column), walk.cut_of(column));
+        // A variable may be looked for by its parent, since one that is missing takes a GET of its own.
+        let inside = root.variable.as_ref().filter(|one| one.oid != *root.subtree.root());
+        let is_found =
+            has_values && inside.is_none_or(|one| walk.first(column) == Some(one.oid.ber()));
+        *presence = match cut {
+            _ if is_found => Presence::Present,
+            Some(cut) => Presence::Unreadable(cut.reason().into()),
             None => Presence::Absent,
         };
-        let (role, variable) = (Role::Presence((first + column) as u32), root.variable.clone());
-        let variable = variable.filter(|_| !walk.has_values(column));
+        let may_be_there = !is_found && (inside.is_none() || has_values || cut.is_some());
+        let role = Role::Presence((first + column) as u32);
+        let variable = root.variable.clone().filter(|_| may_be_there);
         wants.extend(variable.map(|object| Want { poll: id, role, missing: true, object }));
     }
     poll.outstanding += wants.len() as u32;

@@ -2,17 +2,16 @@
 //! it has.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use foldhash::HashMap;
 use trapline_mib::Place;
 use trapline_model::Oid;
-use trapline_profile::{Candidate, Choice, ProfileSet};
+use trapline_profile::{Candidate, Choice, ProfileSet, Shape};
 
 use super::findings::Presence;
 use crate::shard::failure::Failure;
 use crate::shard::ids::MonitorId;
-use crate::shard::inventory::Root;
+use crate::shard::inventory::{Root, last_arc};
 use crate::shard::messages::Profiled;
 use crate::shard::values::Objects;
 
@@ -36,31 +35,40 @@ struct Picking {
 }
 
 impl Profiling {
-    pub fn add(&mut self, monitor: MonitorId, set: &ProfileSet, id: Option<&Oid>, descr: Option<&str>) {
+    pub fn add(
+        &mut self,
+        monitor: MonitorId,
+        set: &ProfileSet,
+        id: Option<&Oid>,
+        descr: Option<&str>,
+    ) {
         let (candidates, choices) = (set.candidates(id, descr), set.named().to_vec());
         self.monitors.push(Picking { monitor, candidates, choices, is_chosen: false, doubt: None });
     }
 
-    /// Adds those that have not been looked for, and gives the positions of the last of them, which
-    /// are variables.
-    pub fn list_roots(&mut self, roots: &mut Vec<(Root, Presence)>, objects: &mut Objects) -> Range<usize> {
-        let mut wanted = BTreeMap::<&Oid, bool>::new();
+    /// Adds those that have not been looked for.
+    pub fn list_roots(&mut self, roots: &mut Vec<(Root, Presence)>, objects: &mut Objects) {
+        let mut wanted = BTreeMap::<&Oid, Shape>::new();
         for picking in &self.monitors {
             let of_candidates = picking.candidates.iter().flat_map(|candidate| &candidate.has);
-            let sections = picking.choices.iter().filter(|_| picking.is_chosen).flat_map(Choice::sections);
-            let all = of_candidates.map(|oid| (oid, true)).chain(sections.flat_map(|it| it.oids()));
-            for (oid, is_subtree) in all.filter(|(oid, _)| !self.positions.contains_key(*oid)) {
-                *wanted.entry(oid).or_default() |= is_subtree && oid.arcs().last() != Some(0);
+            let chosen = picking.choices.iter().filter(|_| picking.is_chosen);
+            let of_sections = chosen.flat_map(Choice::sections).flat_map(|section| section.oids());
+            for (oid, shape) in
+                of_candidates.map(|oid| (oid, Shape::of_has(oid))).chain(of_sections)
+            {
+                let known = wanted.entry(oid).or_insert(shape);
+                *known = if *known == shape { shape } else { Shape::Subtree };
             }
         }
-        let (subtrees, variables): (Vec<_>, Vec<_>) = wanted.into_iter().partition(|&(_, it)| it);
-        let first_variable = roots.len() + subtrees.len();
-        for (oid, _) in subtrees.into_iter().chain(variables) {
+        wanted.retain(|oid, _| !self.positions.contains_key(*oid));
+        for (oid, shape) in wanted {
             self.positions.insert(oid.clone(), roots.len());
-            let (subtree, variable) = (oid.clone().into(), Some(objects.by_oid(oid.clone())));
+            let parent = || Oid::from_ber(&oid.ber()[..last_arc(oid.ber())]);
+            let start = (shape == Shape::Variable).then(parent).flatten();
+            let subtree = start.unwrap_or_else(|| oid.clone()).into();
+            let variable = (shape != Shape::Column).then(|| objects.by_oid(oid.clone()));
             roots.push((Root { subtree, variable, place: Place::Unknown }, Presence::Absent));
         }
-        first_variable..roots.len()
     }
 
     /// Call once the `has` of the candidates has been looked for. `fits` is about a monitor's `match`.
@@ -68,7 +76,8 @@ impl Profiling {
         self.monitors.retain(|picking| fits(picking.monitor));
         for picking in &mut self.monitors {
             for Candidate { choice, has } in std::mem::take(&mut picking.candidates) {
-                let presences = || has.iter().filter_map(|oid| Some(&roots[*self.positions.get(oid)?].1));
+                let presences =
+                    || has.iter().filter_map(|oid| Some(&roots[*self.positions.get(oid)?].1));
                 if presences().all(|it| matches!(it, Presence::Present | Presence::Unknown(_))) {
                     picking.doubt = presences().find_map(Presence::silence).cloned();
                     picking.choices.retain(|named| *named != choice);

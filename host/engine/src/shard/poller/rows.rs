@@ -165,6 +165,9 @@ impl RowWriter {
             let has_recovered = !poll.failed && state.failure.take().is_some() && rows.has_filters;
             state.has_reported &= state.failure.is_some();
             let reading = self.decoder.read(wire, object, options);
+            if monitor.section.is_some() && reading.value == Value::Null {
+                continue;
+            }
             recorder.iter_mut().for_each(|recorder| recorder.keep(object, reading.value));
             reading.oddity.iter().for_each(|oddity| counters.oddities.add(oddity.name(), 1));
             let has_fields = reading.oddity.is_some()

@@ -135,6 +135,7 @@ impl<'a> Step<'a> {
                 return false;
             }
         }
+        let has_running_sections = self.has_running_sections(polls, id);
         let Some((poll, state)) = polls.get(id) else { return false };
         let mut with_uptime = false;
         if matches!(poll.state, PollState::Due) {
@@ -154,6 +155,7 @@ impl<'a> Step<'a> {
         }
         match poll.state {
             _ if poll.monitor.identification.is_some() => self.identify(poll, state),
+            _ if has_running_sections => poll.state = PollState::Waiting,
             PollState::ReadingLookups => self.read_values(poll, state, false, Vec::new()),
             _ if poll.shares_walks
                 && poll.monitor.walks()
@@ -166,6 +168,15 @@ impl<'a> Step<'a> {
             _ => self.read(poll, state, with_uptime),
         }
         false
+    }
+
+    /// The poll of a monitor with profiles lasts as long as those of their sections.
+    #[inline]
+    fn has_running_sections(&self, polls: &mut Polls, id: PollId) -> bool {
+        let owner = polls.get(id).filter(|(poll, _)| !poll.monitor.spec.profiles.is_empty());
+        let Some(owner) = owner.map(|(poll, _)| poll.target.monitor) else { return false };
+        let mut running = self.agent.targets.iter().filter_map(|&target| polls.of(target));
+        running.any(|poll| poll.monitor.section.as_ref().is_some_and(|(its, _)| *its == owner))
     }
 
     /// Whether the uptime must be known before anything else is asked. If not, it travels with the
@@ -242,10 +253,7 @@ impl<'a> Step<'a> {
             return;
         };
         let mut findings = match std::mem::replace(&mut poll.state, PollState::ReadingValues) {
-            PollState::Probing(findings) => {
-                return self.endings.push((id, Ending::Identified(findings)));
-            }
-            PollState::ReadingIdentity(findings) => findings,
+            PollState::ReadingIdentity(findings) | PollState::Probing(findings) => findings,
             _ if is_settled(self.now, &monitor, state, facts) => {
                 return self.endings.push((id, Ending::Done));
             }
@@ -263,13 +271,12 @@ impl<'a> Step<'a> {
                 findings
             }
         };
-        findings.list_roots(identification);
-        let (total, most) = (findings.roots.len(), usize::from(self.capacity.oids).max(1));
-        if total == 0 {
+        let Some(roots) = findings.next_round(identification, self.objects) else {
             return self.endings.push((id, Ending::Identified(findings)));
-        }
-        for first in (0..total).step_by(most) {
-            let work = probe(id, &findings, first, most.min(total - first), self.capacity);
+        };
+        let most = usize::from(self.capacity.oids).max(1);
+        for first in roots.clone().step_by(most) {
+            let work = probe(id, &findings, first, most.min(roots.end - first), self.capacity);
             self.probes.push(Job::new(work, poll.options()));
             poll.outstanding += 1;
         }

@@ -23,7 +23,7 @@ use self::ready::Ready;
 use self::ready::Urgency;
 use self::timers::{Tickers, Timers, Turn};
 use crate::net::BATCH;
-use crate::shard::ids::{AgentId, Dense, Target, TargetId};
+use crate::shard::ids::{AgentId, Dense, MonitorId, Target, TargetId};
 use crate::shard::inventory::Inventory;
 use crate::shard::messages::{Event, PollEnd, PollStart};
 use crate::shard::reporter::Reporter;
@@ -110,6 +110,11 @@ impl Scheduler {
 
     pub fn set_plan(&mut self, now: Now, inventory: &Inventory) {
         self.timers.set_plan(now, inventory);
+    }
+
+    /// A new monitor, which is polled whenever `owner` is.
+    pub fn add_section(&mut self, monitor: MonitorId, owner: MonitorId) {
+        self.timers.hear_as(monitor, owner);
     }
 
     /// Call when an agent's targets, or the plan, have changed.

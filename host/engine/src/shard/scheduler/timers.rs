@@ -50,6 +50,10 @@ impl Timers {
         }
     }
 
+    pub fn hear_as(&mut self, monitor: MonitorId, other: MonitorId) {
+        *self.heard_by.entry(monitor) = self.heard_by(other).into();
+    }
+
     #[inline]
     pub fn heard_by(&self, monitor: MonitorId) -> &[TickerId] {
         self.heard_by.get(monitor).map_or(&[], |tickers| tickers)

@@ -137,10 +137,11 @@ impl Publisher<'_> {
     }
 
     /// What the poll has not given has ended.
-    pub fn end_poll(&mut self, Target { id: target, agent, .. }: Target, outcome: Outcome) {
+    pub fn end_poll(&mut self, Target { id: target, agent, monitor }: Target, outcome: Outcome) {
         let Some(own) = self.view.targets.get(target).filter(|own| !own.is_empty()) else { return };
         let (place, now) = (|slot| Place { agent, target, slot }, self.now.wall());
-        if !outcome.failed {
+        // The sections of a profile have the name of their monitor, which gives the duration of all.
+        if !outcome.failed && self.view.inventory.monitors.owner(monitor).is_none() {
             let value = Value::Float((outcome.ended - outcome.began) as f64 / SECOND as f64);
             let sample =
                 Sample { time: outcome.ended + self.now.offset, value, ..Sample::default() };
