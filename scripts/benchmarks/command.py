@@ -25,6 +25,7 @@ from . import (
     noisy,
     outage,
     polls,
+    profiles,
     scale,
     soak,
     stress,
@@ -48,6 +49,7 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "fleet": fleet.run,
     "fleet-prometheus": fleet_prometheus.run,
     "monitors": monitors.run,
+    "profiles": profiles.run,
     "stress": stress.run,
     "noisy": noisy.run,
     "growth": growth.run,
@@ -99,10 +101,10 @@ def parse_arguments() -> argparse.Namespace:
         ("--trap-rate", 100_000, "traps offered a second"),
         ("--archive-rate", 500_000, "traps sent a second in archive"),
         ("--agents", 100_000, "agents in a large fleet"),
-        ("--switches", 10_000, "switches in fleet"),
+        ("--switches", 10_000, "switches in fleet, and devices in profiles"),
         ("--minutes", 2, "minutes of fleet after its first round"),
         ("--soak-minutes", 20, "length of soak"),
-        ("--rounds", 6, "rounds in scale, stress and interval"),
+        ("--rounds", 6, "rounds in scale, profiles, stress and interval"),
     ]:
         text = f"{meaning} (default: {default})"
         parser.add_argument(flag, type=positive, default=default, metavar="N", help=text)
