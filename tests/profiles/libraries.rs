@@ -80,6 +80,17 @@ fn a_backup_takes_a_library_into_a_cluster_whose_every_node_then_has_it() {
 }
 
 #[test]
+fn a_module_that_a_profile_uses_must_be_there_and_stays() {
+    let (host, folder) = (Host::start(""), tempfile::tempdir().unwrap());
+    let file = write(folder.path(), "ours.toml", &format!("{MINE}transforms = ['own']"));
+    assert!(host.cli(&["profile", "add", "mine", &file]).refusal().contains("no module \"own\""));
+    let module = repository().join("filters/dist/state-change.wasm");
+    host.cli(&["module", "deploy", module.to_str().unwrap(), "--name", "own"]).success();
+    host.cli(&["profile", "add", "mine", &file]).success();
+    assert!(host.cli(&["module", "remove", "own"]).refusal().contains("the library mine"));
+}
+
+#[test]
 fn check_knows_the_libraries_that_it_is_given() {
     let folder = tempfile::tempdir().unwrap();
     let library = format!("mine={}", write(folder.path(), "ours.toml", MINE));

@@ -168,6 +168,10 @@ impl Control {
             })?;
             check_uses(name, &builtin, &uses(&state.config, name))?;
         }
+        if let Some(library) = self.modules.library_using(name).filter(|_| !shadow) {
+            let conflict = format!("{name:?} is in use by a profile of the library {library}");
+            self.modules.builtin(name).map_err(|_| ModuleError::Conflict(conflict))?;
+        }
         self.replace_upload(&mut state, name, rest, &[])
     }
 

@@ -84,6 +84,13 @@ impl Catalogue {
         Library::take(name, files, &|section| self.check_transforms(section))
     }
 
+    /// One that was added, and has a profile with this module among its transforms.
+    pub(crate) fn library_using(&self, module: &str) -> Option<Name> {
+        let libraries = &self.libraries.read().libraries;
+        let uses = |name: &&Name| libraries.modules(std::slice::from_ref(name)).contains(module);
+        libraries.added.keys().find(uses).cloned()
+    }
+
     /// As an apply checks a monitor's.
     fn check_transforms(&self, section: &Monitor) -> Vec<Problem> {
         if section.transforms.is_empty() {
