@@ -42,7 +42,7 @@ fn split(line: &[u8]) -> Option<(&str, &[u8])> {
 }
 
 pub(super) fn is_record(line: &[u8]) -> bool {
-    split(line).is_some()
+    split(line).is_some_and(|(_, value)| has_type(value))
 }
 
 /// The word for its type, which is empty where there is none, and the rest.
