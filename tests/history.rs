@@ -118,7 +118,7 @@ fn a_backup_makes_a_new_host_the_same_and_needs_nothing_of_the_old() {
     new.call("PUT", "/v1/mibs/OWN", Some(TOKEN), &MIB.replace("ACME", "OWN"));
     assert_eq!(
         new.cli(&["restore", &path("backup")]).success(),
-        "delete MIB OWN\nchanged 1 of the modules and MIBs\n"
+        "delete MIB OWN\nchanged 1 of the modules, MIBs and libraries\n"
     );
     assert!(new.cli(&["backup", &path("backup.key")]).refusal().contains("is no backup"));
 }
