@@ -55,7 +55,10 @@ pub struct Network {
 impl Network {
     /// All v3 agents have one engine id.
     pub fn add(&mut self, hosts: &[u8], credential: &Arc<Credential>, recording: &str) {
-        let (model, security) = (Model::recorded(recording).unwrap(), Security::new(credential, 1));
+        let (model, security) = (
+            Model::recorded(recording.as_bytes(), &Default::default).unwrap(),
+            Security::new(credential, 1),
+        );
         for &host in hosts {
             let fleet =
                 Fleet::new(Addresses::new(Ipv4Addr::LOCALHOST, 1).unwrap(), &security, &model, 0);

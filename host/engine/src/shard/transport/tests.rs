@@ -1,5 +1,5 @@
 use trapline_model::time::SECOND;
-use trapline_snmp::{CommunityMessage, PduHeader, Version};
+use trapline_snmp::{CommunityMessage, PduHeader, PduType, Version};
 
 use super::*;
 use crate::shard::testing::{at, inventory, reporter};
