@@ -77,6 +77,7 @@ fn reachable_reports_an_outage_once_and_then_the_recovery() {
     let mut host = Host::start(&format!(
         "monitors.raw = {{ get = ['{DIAL}'], on = ['often'], timeout = '1s', retries = 1 }}
         monitors.alive = {{ get = ['{DIAL}'], on = ['often'], timeout = '1s', retries = 1, filters = [{filter}] }}
+        outputs.all = {{ type = 'file', path = 'all.jsonl', take = 'all' }}
         {}",
         snmpd.agent()
     ));
@@ -93,6 +94,8 @@ fn reachable_reports_an_outage_once_and_then_the_recovery() {
         json!({"kind": "unreachable", "agent": "box", "filter": "reachable", "reason": "timeout"}),
     );
     assert_has(back, json!({"kind": "value", "value": 20, "recovered": true}));
+    let all = std::fs::read_to_string(host.data_dir().join("output/all.jsonl")).unwrap();
+    assert!(parse_lines(&all).contains(lost) && parse_lines(&all).contains(back), "{all}");
 }
 
 #[test]

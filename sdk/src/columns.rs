@@ -10,6 +10,7 @@ pub const HAD_PREVIOUS: u8 = 2;
 pub const RESTARTED: u8 = 4;
 pub const ENDED: u8 = 8;
 pub const COUNTER: u8 = 16;
+pub const SAMPLE: u8 = 32;
 
 /// A value as its type code and what that type holds.
 #[derive(Clone, Copy, PartialEq)]

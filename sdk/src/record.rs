@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::bindings::types::{Batch, Values};
-use crate::columns::{COUNTER, ENDED, HAD_PREVIOUS, HAS_PREVIOUS_FLAG, items, text_at};
+use crate::columns::{COUNTER, ENDED, HAD_PREVIOUS, HAS_PREVIOUS_FLAG, SAMPLE, items, text_at};
 use crate::{Timestamp, Value, Varbind};
 
 /// What a record tells.
@@ -174,6 +174,13 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn ended(self) -> bool {
         self.batch.row_flags[self.row] & ENDED != 0
+    }
+
+    /// Whether it has the name of its series. A formatter of [metrics](crate::Formatter::METRICS)
+    /// gets other values only from a backlog that was not made for it.
+    #[inline]
+    pub fn is_sample(self) -> bool {
+        self.batch.row_flags[self.row] & SAMPLE != 0
     }
 
     /// Whether the value only rises until it is reset. It is of a counter's type, or stands for

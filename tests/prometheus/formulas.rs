@@ -60,6 +60,10 @@ fn a_faulty_formula_or_rule_is_refused_with_its_place() {
             monitor("name = 'ifOperStatus', value = 'inlet_celsius'"),
             ["transforms[0].params", "ifOperStatus"],
         ),
+        (
+            unnamed.replace("scale", "name = 'ifOperStatus', scale"),
+            ["monitors.dial.read", "device's own"],
+        ),
         (unnamed, ["monitors.dial.read", "need a `name`"]),
     ] {
         let refusal = host.try_apply(&document).refusal();

@@ -105,7 +105,8 @@ impl<S: LabelSyntax> Samples<S> {
             },
         };
         // A backlog may hold plain records, in which a rate has the name of the device's own value.
-        let rate = matches!(value, Some(Number::Float(_)))
+        let rate = !record.is_sample()
+            && matches!(value, Some(Number::Float(_)))
             && record.filter() == Some("rate")
             && !record.is_counter();
         let unfiltered = is_unfiltered(record);

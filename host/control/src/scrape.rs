@@ -23,6 +23,8 @@ pub enum ScrapeError {
     Elsewhere(String),
     #[error("no node polls this agent at the moment")]
     Unowned,
+    #[error("this node polls nothing, since it has no lease; its values would be out of date")]
+    NoLease,
     #[error("the formatter failed: {0}")]
     Formatter(#[from] Fault),
 }
@@ -38,6 +40,11 @@ pub struct ScrapeTarget {
 impl Control {
     pub fn scraper(&self, output: &str) -> Result<Arc<Scraper>, ScrapeError> {
         self.delivery.scraper(output).ok_or_else(|| ScrapeError::NoOutput(output.into()))
+    }
+
+    /// Call before a scrape.
+    pub fn check_polling(&self) -> Result<(), ScrapeError> {
+        self.engine.may_poll().then_some(()).ok_or(ScrapeError::NoLease)
     }
 
     pub fn scrape_agent(&self, scraper: &Scraper, agent: &str) -> Result<Vec<u8>, ScrapeError> {

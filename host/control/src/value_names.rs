@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use trapline_config::{Change, Entry, FilterUse, Monitor, Problems};
+use trapline_config::{Change, Entry, FilterUse, Monitor, Problems, ReadRule};
 use trapline_mib::Mibs;
 use trapline_sandbox::ParamError;
 
@@ -14,6 +14,10 @@ pub(super) fn check(changes: &[Change], mibs: &Mibs, modules: &Catalogue) -> Res
     let mut problems = Problems::default();
     for change in changes {
         let Some(Entry::Monitor(monitor)) = &change.after else { continue };
+        for rule in monitor.read.iter().filter(|rule| takes_a_devices_name(rule, monitor, mibs)) {
+            let cause = "is the name of one of the device's own values; choose another";
+            problems.add(format_args!("{}.read.{:?}.name", change.path(), rule.oid), cause);
+        }
         if monitor.modules().next().is_none() || monitor.get.len() + monitor.tables.walk.len() == 0
         {
             continue;
@@ -45,6 +49,18 @@ pub(super) fn check(changes: &[Change], mibs: &Mibs, modules: &Catalogue) -> Res
         }
     }
     if problems.is_empty() { Ok(()) } else { Err(problems) }
+}
+
+/// A rule may repeat the MIB's name for its own OID, if it leaves the number as it is.
+fn takes_a_devices_name(rule: &ReadRule, monitor: &Monitor, mibs: &Mibs) -> bool {
+    let arcs_of = |oid: &str| mibs.resolve(oid).ok().map(|resolved| resolved.arcs);
+    let Some((name, own)) = rule.name.as_deref().zip(arcs_of(&rule.oid)) else { return false };
+    let is_as_sent = !rule.is_scaled() && rule.map.is_empty();
+    let mut roots = monitor.get.iter().chain(&monitor.tables.walk).filter_map(|oid| arcs_of(oid));
+    roots.any(|root| {
+        mibs.value_names(&root)
+            .any(|(arcs, known)| known == name && !(is_as_sent && own.starts_with(arcs)))
+    })
 }
 
 /// As far as the MIBs and its rules tell.

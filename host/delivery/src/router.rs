@@ -400,13 +400,22 @@ impl Sink for Delivery {
             true if records.kinds.iter().all(|&kind| kind == Kind::Value as u8) => None,
             true => Some(records.select(|record| record.kind() != Kind::Value).into()),
         });
+        // Who is told of a failure is told of its end, which the filter `reachable` marks.
+        let with_recoveries = LazyCell::new(|| {
+            let kept = records
+                .select(|record| record.kind() != Kind::Value || record.has_field("recovered"));
+            (!kept.is_empty()).then(|| Arc::new(kept))
+        });
         let mut taken = 0;
         for route in
             routes.outputs.iter().filter(|route| route.scraper.is_none() && route.wants(&records))
         {
-            if let Some(part) =
-                if route.subscription.is_some() { others.as_ref() } else { Some(&records) }
-            {
+            let part = match route.subscription.as_ref().map(|subscription| subscription.feed) {
+                None => Some(&records),
+                Some(Feed::Values) => with_recoveries.as_ref(),
+                Some(_) => others.as_ref(),
+            };
+            if let Some(part) = part {
                 route.push(time, part, acks);
                 taken = taken.max(part.len());
             }

@@ -123,6 +123,11 @@ impl Directory {
         self.agents.get(name).is_some_and(|old| place_of(name, old) != place_of(name, agent))
     }
 
+    /// Whether it is known with these labels, and so keeps its series.
+    pub fn has_labels(&self, name: &Name, agent: &Agent) -> bool {
+        self.agents.get(name).is_some_and(|old| old.labels == agent.labels)
+    }
+
     fn count(&mut self, (zone, partition): (&str, usize), change: i32) {
         if !self.census.contains_key(zone) {
             self.census.insert(zone.into(), vec![0; PARTITIONS]);

@@ -146,7 +146,10 @@ impl Engine {
             if let Some(old_shard) = directory.shard_of(name).filter(|&old| Some(old) != new_shard)
             {
                 parts[old_shard].agents.push((name.clone(), None));
-                parts[old_shard].moved.extend(new_shard.map(|_| name.clone()));
+                let goes_on = agent
+                    .as_ref()
+                    .is_some_and(|one| one.enabled && directory.has_labels(name, one));
+                parts[old_shard].moved.extend(goes_on.then(|| name.clone()));
             }
             if let Some(shard) = new_shard {
                 parts[shard].agents.push((name.clone(), agent.clone()));

@@ -56,6 +56,7 @@ impl From<ScrapeError> for Problem {
 
 async fn scrape(State(control): Shared, Named(name): Named, given: Parameters, uri: Uri) -> Reply {
     let scraper = control.scraper(&name)?;
+    control.check_polling()?;
     let content_type = [(header::CONTENT_TYPE, scraper.content_type.clone())];
     let Some(agent) = given.text(TARGET) else {
         return Ok((content_type, of_all(control, scraper).await?).into_response());

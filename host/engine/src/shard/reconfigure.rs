@@ -187,10 +187,12 @@ impl Reconfiguration<'_> {
 
     /// Of these agents, forgets all that is known of those that are no longer this node's.
     fn relinquish(&mut self, ids: &[AgentId]) {
-        self.stop_polling(
-            &ids.iter().copied().filter(|&id| self.env.inventory.is_lost(id)).collect(),
-            Ending::HandedOver,
-        );
+        let inventory = &self.env.inventory;
+        let lost = ids.iter().copied().filter(|&id| inventory.is_lost(id));
+        let (moved, paused) =
+            lost.partition(|&id| inventory.agents.get(id).is_some_and(|one| one.config.enabled));
+        self.stop_polling(&moved, Ending::HandedOver);
+        self.stop_polling(&paused, Ending::Marked);
     }
 
     /// Begins to poll an agent if it has become this node's, and says whether it has.

@@ -363,3 +363,39 @@ fn whatever_happens_the_series_that_have_not_ended_are_those_of_a_scrape() {
         assert_eq!(live, scraped(&lab, &consumer.subscription), "seed {seed}");
     }
 }
+
+#[test]
+fn a_column_that_hangs_the_agent_ends_only_its_own_monitors_series() {
+    let (mut lab, mut consumer) = watched(1);
+    lab.device(1).quirk = |exchange| {
+        exchange.silent = exchange.asked.iter().any(|oid| oid.to_string().starts_with(OCTETS));
+    };
+    lab.run(900.0);
+    assert_eq!(consumer.take(&lab).live("ifHC"), [] as [&str; 0]);
+    for series in ["snmp_up{a1}", "ifMtu{a1,seldom,1,ifIndex=1}"] {
+        assert!(
+            consumer.series[series].iter().all(|(_, value)| value.as_deref() == Some("1")),
+            "{series}"
+        );
+    }
+}
+
+#[test]
+fn a_paused_agent_has_no_series() {
+    let (mut lab, mut consumer) = watched(1);
+    lab.apply(&format!(
+        "agents.a1 = {{ address = '{}', credential = 'lab', enabled = false }}",
+        address(1)
+    ));
+    lab.run(1.0);
+    assert_eq!(consumer.take(&lab).live(""), [] as [&str; 0]);
+}
+
+#[test]
+fn another_output_puts_no_repeat_off() {
+    let (mut lab, mut consumer) = watched(1);
+    lab.run(100.0);
+    lab.replan(|plan| plan.subscriptions[0].monitors.push("other".into()));
+    lab.run(130.0);
+    assert!(consumer.take(&lab).gaps("ifMtu{a1,seldom,1,ifIndex=1}").iter().all(|&gap| gap <= 125));
+}

@@ -156,3 +156,39 @@ fn the_rows_of_a_transform_that_fails_are_dropped_and_counted() {
         ledger.iter().find(|stage| (stage.stage, &*stage.name) == ("transform", "load/formula"));
     assert_eq!(stage.unwrap().dropped.get("transform-failed"), 3);
 }
+
+#[test]
+fn a_result_stays_one_series_whichever_input_it_comes_from_and_follows_an_edit_at_once() {
+    let monitor = |value: &str| {
+        format!(
+            "schedules.hour.every = '1h'\n[monitors.m]\nwalk = '1.3.9'\non = ['start', 'hour']
+            read = {{ '1.3.9.1'.name = '_a', '1.3.9.2'.name = '_b' }}
+            transforms = {{ use = 'formula', params = {{ name = 'x', value = '{value}' }} }}"
+        )
+    };
+    let mut lab = Lab::new(&(agents(1) + &monitor("or(_a, _b)")));
+    let mut consumer = Consumer::new(&mut lab, Feed::Samples, 7200);
+    lab.device(1).set("1.3.9.1.5", Integer(1)).set("1.3.9.2.5", Integer(2));
+    lab.run(1.0);
+    lab.device(1).unset("1.3.9.1.5");
+    lab.run(3600.0);
+    let values = Vec::from_iter(
+        consumer.take(&lab).series["x{a1,m,5}"].iter().map(|(_, value)| value.as_deref()),
+    );
+    assert_eq!(values, [Some("1"), Some("2")]);
+    lab.apply(&monitor("_b * 2"));
+    lab.run(1.0);
+    assert_eq!(consumer.take(&lab).live("x"), ["x{a1,m,5} 4"]);
+}
+
+#[test]
+fn a_condition_on_the_rows_leaves_a_formula_its_scalars() {
+    let monitor =
+        "[monitors.m]\nget = '1.3.8.0'\nwalk = '1.3.9.1'\nwhere = { '1.3.9.1' = '2' }\non = 'start'
+        read = { '1.3.8'.name = '_block', '1.3.9.1'.name = '_used' }
+        transforms = { use = 'formula', params = { name = 'bytes', value = '_used * _block' } }";
+    let mut lab = Lab::new(&(agents(1) + monitor));
+    lab.device(1).column("1.3.9.1", 3).set("1.3.8.0", Integer(512));
+    lab.run(1.0);
+    assert_eq!(lab.records("m", shown), ["bytes[2] 1024"]);
+}

@@ -50,6 +50,8 @@ pub mod flag {
     pub const ENDED: u8 = 8;
     /// It only rises, though its type does not say so.
     pub const COUNTER: u8 = 16;
+    /// It is for a metric output, and has the name of its series.
+    pub const SAMPLE: u8 = 32;
 }
 
 /// A row to add, less its fields and varbinds.

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use trapline_model::Subscription;
-use trapline_model::time::Now;
+use trapline_model::time::{Micros, Now};
 
 use super::Pipeline;
 use super::metrics::{Demand, Due, Ending, MonitorMetrics, Outcome, Scraping};
@@ -39,6 +39,7 @@ impl Pipeline {
         target: Target,
         outcome: Outcome,
     ) {
+        let is_up = self.shows_up(inventory, target, outcome);
         if self.monitor(target.monitor).is_some_and(|one| one.follows_polls()) {
             if !outcome.failed {
                 self.rows_of(target).map(|mut rows| rows.series.of_polls());
@@ -52,11 +53,11 @@ impl Pipeline {
             self.notify(now, inventory, target, Notice::Ended(outcome));
         }
         let agent = inventory.agents.get(target.agent).filter(|_| !self.subscriptions.is_empty());
-        let Some((agent, is_up)) = agent.zip(outcome.is_up) else { return };
+        let Some((agent, is_up)) = agent.zip(is_up) else { return };
         let before = self.agents.set(now, (target.agent, agent), is_up);
         if self.agents.states.entry(target.agent).ticket == 0 {
             let ticket = self.repeats.add(
-                now.steady,
+                [now.steady; 2],
                 Due::Agent(target.agent),
                 self.agents.demand.intervals(),
             );
@@ -70,6 +71,26 @@ impl Pipeline {
         {
             agent.targets.iter().for_each(|&target| self.recover(target));
         }
+    }
+
+    /// None where the poll says nothing new of the agent as a whole.
+    fn shows_up(&self, inventory: &Inventory, target: Target, outcome: Outcome) -> Option<bool> {
+        let state = self.agents.states.get(target.agent);
+        let (was_up, since) = state.map_or((None, Micros::MIN), |one| (one.is_up, one.polled_at));
+        if !outcome.is_silent {
+            let is_newer = was_up != Some(false) || outcome.heard_at >= since;
+            return (outcome.heard_at >= outcome.began && is_newer).then_some(true);
+        }
+        // One that failed while the agent answered others, as for a column that hangs it, proves nothing.
+        let is_failing =
+            |one: &Target| self.published.get(one.id).is_some_and(|state| state.is_failing);
+        let works = |one: &Target| {
+            self.published.get(one.id).is_some_and(|state| state.ticket != 0 && !state.is_failing)
+        };
+        let is_suspect = was_up == Some(true)
+            && is_failing(&target)
+            && inventory.targets(target.agent).iter().any(works);
+        (!is_suspect).then_some(false)
     }
 
     fn notify(&mut self, now: Now, inventory: &Inventory, target: Target, notice: Notice) {
@@ -148,8 +169,9 @@ impl Pipeline {
             return;
         };
         let intervals = metrics.demand.intervals();
-        self.published.entry(target.id).ticket =
-            self.repeats.add(now.steady, Due::Target(target), intervals);
+        let state = self.published.entry(target.id);
+        state.ticket =
+            self.repeats.add([now.steady, state.polled_at], Due::Target(target), intervals);
     }
 
     /// `may_write` is false without a cluster's lease, since another node may then have the agents.
@@ -214,9 +236,12 @@ impl Pipeline {
             monitor.metrics = None;
             return false;
         };
+        let computes_anew = !monitor.transforms.is_of(&read.spec.transforms)
+            || !monitor.filters.is_of(&read.spec.filters);
         let metrics = monitor.metrics.get_or_insert_with(|| MonitorMetrics::new(name));
-        let is_lacking =
-            demand.exceeds(&metrics.demand) && demand.is_polled_unprompted && demand.may_read_again;
+        let is_lacking = (computes_anew || demand.exceeds(&metrics.demand))
+            && demand.is_polled_unprompted
+            && demand.may_read_again;
         metrics.configure(read, demand);
         is_lacking
     }
@@ -228,6 +253,10 @@ impl Pipeline {
         inventory: &Inventory,
         lacking: &BTreeSet<MonitorId>,
     ) {
+        if !lacking.is_empty() {
+            let targets = inventory.agents.iter().flat_map(|(_, agent)| &agent.targets);
+            self.to_read_again.extend(targets.filter(|target| lacking.contains(&target.monitor)));
+        }
         if self.subscriptions == inventory.plan.subscriptions {
             return;
         }
@@ -241,8 +270,11 @@ impl Pipeline {
             } else if let Some(state) =
                 self.agents.states.get_mut(id).filter(|state| state.ticket != 0)
             {
-                state.ticket =
-                    self.repeats.add(now.steady, Due::Agent(id), self.agents.demand.intervals());
+                state.ticket = self.repeats.add(
+                    [now.steady, state.polled_at],
+                    Due::Agent(id),
+                    self.agents.demand.intervals(),
+                );
             }
             for &target in &agent.targets {
                 if self
@@ -252,7 +284,6 @@ impl Pipeline {
                 {
                     self.begin_repeats(now, target);
                 }
-                self.to_read_again.extend(lacking.contains(&target.monitor).then_some(target));
             }
         }
     }

@@ -183,8 +183,10 @@ impl Polls {
             self.ready.push(target.agent);
         }
         if env.pipeline.follows_polls(target.monitor) {
-            let is_up = self.shows_up(env, target.agent, failed);
-            let outcome = Outcome { began, ended: env.now.steady, failed, is_up };
+            let heard_at =
+                env.transport.link(target.agent).map_or(Micros::MIN, |link| link.heard_at);
+            let is_silent = failed && heard_at < began && self.is_down(env, target.agent);
+            let outcome = Outcome { began, ended: env.now.steady, failed, heard_at, is_silent };
             env.pipeline.note_outcome(env.now, env.inventory, target, outcome);
         }
         env.pipeline.end_poll(
@@ -200,17 +202,14 @@ impl Polls {
         }));
     }
 
-    /// Whether a poll's end shows that the agent answers. One that had nothing to ask shows nothing.
-    fn shows_up(&self, env: &Env<'_>, agent: AgentId, failed: bool) -> Option<bool> {
+    fn is_down(&self, env: &Env<'_>, agent: AgentId) -> bool {
         // The transport does not take silence in a context for that of the agent.
         let has_timed_out = |target: &Target| {
             let failure = self.targets.get(target.id).and_then(|state| state.failure.as_ref());
             failure.is_some_and(|failure| failure.reason == "timeout")
         };
-        match env.transport.health(agent) {
-            Health::Up => Some(!(failed && env.inventory.targets(agent).iter().all(has_timed_out))),
-            _ => failed.then_some(false),
-        }
+        env.transport.health(agent) != Health::Up
+            || env.inventory.targets(agent).iter().all(has_timed_out)
     }
 
     /// For a silence that ends with no value to carry the news, as with an empty table.

@@ -70,12 +70,24 @@ impl TableRows {
         batch: &mut OpenBatch,
     ) -> Option<(u32, bool)> {
         *self.known.entry(index.into()).or_insert_with(|| {
-            let (labels, is_complete) =
-                table.keeps(index, lookups).then(|| table.labels(index, lookups))?;
-            let labels = labels.iter().map(|(key, value)| (*key, &**value));
-            Some((add_subject(&mut batch.rows, Some(agent), labels), is_complete))
+            table
+                .keeps(index, lookups)
+                .then(|| add_row_subject(index, (table, lookups), agent, batch))
         })
     }
+}
+
+/// Also says whether every join has found its cell.
+#[inline]
+fn add_row_subject(
+    index: &[u8],
+    (table, lookups): (&Table, &Lookups),
+    agent: &AgentEntry,
+    batch: &mut OpenBatch,
+) -> (u32, bool) {
+    let (labels, is_complete) = table.labels(index, lookups);
+    let labels = labels.iter().map(|(key, value)| (*key, &**value));
+    (add_subject(&mut batch.rows, Some(agent), labels), is_complete)
 }
 
 impl RowWriter {
@@ -127,7 +139,15 @@ impl RowWriter {
                 (plain_subject.unwrap_or(0), true, None);
             if let Some(table) = &monitor.table {
                 let (column, index) = table.split(object);
-                match self.table_rows.subject(index, (table, &poll.lookups), agent, rows.batch) {
+                // Beside a walk, conditions choose among its rows, and leave the scalars alone.
+                let is_scalar = variable.is_some() && (index == [0] || object.is_named_alone);
+                let subject_of = match is_scalar && !monitor.walk.is_empty() {
+                    true => Some(add_row_subject(index, (table, &poll.lookups), agent, rows.batch)),
+                    false => {
+                        self.table_rows.subject(index, (table, &poll.lookups), agent, rows.batch)
+                    }
+                };
+                match subject_of {
                     Some(row) => (subject, is_labelled) = row,
                     None => continue,
                 }

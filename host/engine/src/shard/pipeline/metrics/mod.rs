@@ -39,8 +39,10 @@ pub struct Outcome {
     pub began: Micros,
     pub ended: Micros,
     pub failed: bool,
-    /// Whether the agent answers, if the poll has shown that.
-    pub is_up: Option<bool>,
+    /// When the agent last answered anything.
+    pub heard_at: Micros,
+    /// It has failed, and the agent has answered nothing since it began.
+    pub is_silent: bool,
 }
 
 /// How series end.

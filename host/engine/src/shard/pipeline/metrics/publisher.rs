@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use foldhash::HashSet;
 use trapline_config::{Labels, MetricKind};
 use trapline_model::batch::{Kind, Record, Row, flag};
 use trapline_model::time::{Micros, Now, SECOND};
@@ -15,7 +16,7 @@ use super::{Ending, MonitorMetrics, Outcome, TargetMetrics};
 use crate::shard::ids::{AgentId, Dense, Target, TargetId};
 use crate::shard::pipeline::derivation::is_input;
 use crate::shard::pipeline::records::SeriesSource;
-use crate::shard::pipeline::series::{Place, SeriesView};
+use crate::shard::pipeline::series::{Place, SeriesView, TargetSeries};
 use crate::shard::values::{Object, word_for};
 
 pub struct Publisher<'a> {
@@ -147,6 +148,7 @@ impl Publisher<'_> {
                 Sample { time: outcome.ended + self.now.offset, value, ..Sample::default() };
             self.set(own.number(0), place(0), sample, false);
         }
+        self.hand_over_results(own, place);
         for slot in 0..own.end() {
             let state = self.metrics.latest.state(own.number(slot));
             let has_origin = || {
@@ -167,6 +169,32 @@ impl Publisher<'_> {
             );
         }
         self.published.entry(target).polled_at = outcome.ended;
+    }
+
+    /// A named result that now starts from another value of its row is the same series to a consumer.
+    fn hand_over_results(&mut self, own: &TargetSeries, place: impl Fn(u32) -> Place) {
+        let (latest, mibs) = (&self.metrics.latest, &*self.view.inventory.plan.mibs);
+        let identity = |slot| {
+            let meaning = own.meaning(slot).filter(|meaning| meaning.is_named)?;
+            Some((
+                meaning.derivation?,
+                meaning.object?.index(),
+                meaning.object?.exposure(mibs).hash,
+            ))
+        };
+        let with_value = |is_seen| {
+            let state = |slot| latest.state(own.number(slot));
+            (1..own.end())
+                .filter(move |&slot| state(slot).has_value() && state(slot).is_seen() == is_seen)
+        };
+        let mut unseen = Vec::from_iter(with_value(false).filter(|&slot| identity(slot).is_some()));
+        if !unseen.is_empty() {
+            let seen = HashSet::from_iter(with_value(true).filter_map(identity));
+            unseen.retain(|&slot| identity(slot).is_some_and(|one| seen.contains(&one)));
+        }
+        for slot in unseen {
+            self.end(own.number(slot), place(slot), self.now.wall(), Ending::HandedOver);
+        }
     }
 
     /// It has the times of the series of the polls as a whole.

@@ -46,11 +46,16 @@ impl Entry {
 
 impl Repeats {
     /// Gives the ticket.
-    pub fn add(&mut self, now: Micros, due: Due, intervals: Vec<Duration>) -> u32 {
+    pub fn add(
+        &mut self,
+        [now, polled_at]: [Micros; 2],
+        due: Due,
+        intervals: Vec<Duration>,
+    ) -> u32 {
         self.tickets = self.tickets.checked_add(1).unwrap_or(1);
         for interval in intervals {
             let entry = Entry { time: now, due, ticket: self.tickets, interval };
-            self.put_off(entry, entry.first_after(now));
+            self.put_off(entry, entry.first_after(polled_at).max(now));
         }
         self.tickets
     }

@@ -172,6 +172,7 @@ impl SampleBatch {
         display: &str,
     ) {
         let Sample { time, value, flags, help } = sample;
+        let flags = flags | flag::SAMPLE;
         self.rows.push(Row { time, flags, subject, object, value, display, ..Row::default() });
         for (name, text) in [("unit", unit), ("help", help)] {
             text.into_iter().for_each(|text| self.rows.add_field(name, Value::String(text)));

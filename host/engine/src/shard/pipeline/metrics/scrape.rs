@@ -22,6 +22,8 @@ use crate::shard::pipeline::series::{Place, SeriesView, TargetSeries};
 
 /// A part holds the shard up for about a millisecond.
 const SAMPLES_AT_ONCE: usize = 8192;
+/// Looking at so many costs as much.
+const SLOTS_FOR_A_SAMPLE: usize = 4;
 const AGENTS_AT_ONCE: u32 = 4096;
 
 const ABOUT_UP: &str = "Whether the agent answered its latest poll.";
@@ -132,7 +134,12 @@ impl<'a> Scraping<'a> {
         let has_name =
             |&slot: &u32| self.series(target, slot).is_some_and(|one| is_wanted(one.name()));
         let slots = all.slots.entry((target.monitor, own.layout_id()));
-        let slots = slots.or_insert_with(|| (0..own.end()).filter(has_name).collect()).clone();
+        let slots = slots
+            .or_insert_with(|| {
+                all.count += own.end() as usize / SLOTS_FOR_A_SAMPLE;
+                (0..own.end()).filter(has_name).collect()
+            })
+            .clone();
         let outbox = all.outboxes.entry(Some(target.monitor));
         let outbox =
             outbox.or_insert_with(|| Outbox::new(self.inventory.monitors.name(target.monitor)));
