@@ -1,6 +1,8 @@
 //! Starts programs, and waits for what they do. No test depends on how fast that is.
 
+pub mod alertmanager;
 pub mod consumers;
+pub mod daemon;
 pub mod etcd;
 pub mod fleet;
 mod host;
@@ -12,6 +14,8 @@ mod process;
 mod python;
 pub mod receiver;
 pub mod relay;
+pub mod rsyslog;
+pub mod snmptrapd;
 pub mod streams;
 mod users;
 

@@ -11,7 +11,7 @@ use super::{
     free_port, listing,
 };
 
-fn net_snmp(program: &str, folder: &Path) -> Command {
+pub(super) fn net_snmp(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin").env("MIBS", "");
     command.env("SNMPCONFPATH", folder).env("SNMP_PERSISTENT_DIR", folder.join("state"));

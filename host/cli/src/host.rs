@@ -84,12 +84,13 @@ impl Host {
         });
         let (id, boots) = store.count_start()?;
         let folder_id = hex::encode(&id);
-        let local_engine = LocalEngine { id, boots };
+        let local_engine = LocalEngine { id: id.clone(), boots };
         let engine = trapline_engine::Settings { workers, traps, throttle, local_engine };
         let engine = Engine::bind(engine, delivery.clone()).map_err(|error| match error {
             StartError::Bind { address, source } => unbound("--traps", address, &source),
             other => anyhow!("{other}"),
         })?;
+        delivery.set_snmp_engine(LocalEngine { id, boots }, engine.trap_addresses());
         let (api_address, trap_addresses) =
             (listener.local_addr()?, engine.trap_addresses().into());
 

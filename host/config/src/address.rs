@@ -42,6 +42,10 @@ impl Address {
 
     /// Also takes what [`Address::fault`] objects to, since a store may hold that.
     pub(super) fn read(text: &str) -> Result<Self, &'static str> {
+        Self::read_or(text, Self::DEFAULT_PORT)
+    }
+
+    pub(super) fn read_or(text: &str, default_port: u16) -> Result<Self, &'static str> {
         let (text, is_url) = without_transport(text.trim())?;
         let (host, port) = match text.rsplit_once(':') {
             Some((host, port)) if host.ends_with(']') || !host.contains([':', '[']) => {
@@ -51,7 +55,7 @@ impl Address {
         };
         let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
         let port = match port.map(str::parse) {
-            None => Self::DEFAULT_PORT,
+            None => default_port,
             Some(Ok(port @ 1..)) => port,
             Some(_) if text.contains('/') => return Err(SYNTAX),
             Some(_) => return Err(slip(text).unwrap_or(PORT)),

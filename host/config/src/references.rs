@@ -53,6 +53,9 @@ pub(super) fn check(
     if touched.contains(&Kind::Outputs) {
         check_files(outcome, problems);
     }
+    if touched.contains(&Kind::Outputs) || touched.contains(&Kind::Credentials) {
+        crate::entries::check_trap_credentials(outcome, problems);
+    }
     for change in changes {
         if let Some(entry) = &change.after {
             check_modules(&change.path(), entry, modules, problems);

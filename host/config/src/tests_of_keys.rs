@@ -27,6 +27,9 @@ fn smallest_entries() -> Vec<(Kind, &'static str, Value)> {
         (Kind::Outputs, "Output", json!({"type": "http", "url": "http://h"})),
         (Kind::Outputs, "Output", json!({"type": "nats", "url": "nats://h", "subject": "s"})),
         (Kind::Outputs, "Output", json!({"type": "flight"})),
+        (Kind::Outputs, "Output", json!({"type": "alertmanager", "url": "http://h"})),
+        (Kind::Outputs, "Output", json!({"type": "syslog", "url": "udp://h:514"})),
+        (Kind::Outputs, "Output", json!({"type": "trap", "address": "h:162", "credential": "c"})),
     ]
 }
 
@@ -89,7 +92,7 @@ fn a_range_in_the_schema_is_the_one_that_is_read() {
 #[test]
 fn keys_are_named_in_the_order_of_reading_and_written_in_that_of_their_declaration() {
     let fault = read(Kind::Outputs, &json!({"type": "stdout", "qqqqqqqq": 1})).unwrap_err();
-    assert!(fault.contains("the known ones are type, format, monitors, params, alerts"), "{fault}");
+    assert!(fault.contains("the known ones are type, format, monitors, params, take"), "{fault}");
     let text = "[outputs.o]\ntype = \"stdout\"\nparams = { a = 1 }\nmonitors = [\"m\"]\n";
     assert_eq!(config(text).to_toml(), text);
 }
@@ -116,6 +119,6 @@ fn a_deletion_looks_only_at_the_kinds_that_can_name_the_entry() {
     let users = |target| {
         Vec::from_iter(Kind::ALL.iter().copied().filter(|&kind| schema::refers_to(kind, target)))
     };
-    assert_eq!(users(Kind::Credentials), [Kind::Agents, Kind::Sources]);
+    assert_eq!(users(Kind::Credentials), [Kind::Agents, Kind::Sources, Kind::Outputs]);
     assert_eq!(users(Kind::Agents), [Kind::Monitors, Kind::TrapMonitors]);
 }

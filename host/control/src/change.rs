@@ -82,6 +82,7 @@ impl Control {
         outputs: Vec<Prepared>,
         replan: bool,
     ) {
+        self.delivery.take_credentials(&state.config);
         outputs.into_iter().for_each(|output| self.delivery.install(output));
         let of_kind = |kind| changes.iter().filter(move |change| change.kind == kind);
         let agent = |name: &Name| (name.clone(), state.config.agents.get(name).cloned());

@@ -94,6 +94,7 @@ impl Control {
             let authorship = ApplyOptions::by("command line").noting("--apply".into()).authorship();
             state.commit(&Edit::of_entries(&changes, authorship))?;
         }
+        control.delivery.take_credentials(&state.config);
         outputs.into_iter().for_each(|output| control.delivery.install(output));
         control.delivery.find_orphans();
         control.replay_journal(&state.config);

@@ -12,3 +12,8 @@ pub fn now() -> Micros {
     });
     START.1 + micros(START.0.elapsed())
 }
+
+/// The time that records have.
+pub fn wall() -> Micros {
+    micros(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}

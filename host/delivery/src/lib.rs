@@ -7,6 +7,7 @@
 mod backlogs;
 mod certificate;
 mod clock;
+mod collector;
 pub mod connections;
 mod dead_letters;
 mod disk;
@@ -17,6 +18,7 @@ mod journal;
 mod output_queue;
 mod queue;
 mod queued;
+mod repeats;
 mod route;
 mod router;
 mod scraper;

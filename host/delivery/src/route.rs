@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use trapline_config::{DEFAULT_SUBSCRIBER, Destination, Output, Queueing};
+use trapline_model::batch::Kind;
 use trapline_model::time::Micros;
 use trapline_model::{AckToken, Batch, Feed, Subscription};
 use wildmatch::WildMatch;
@@ -19,6 +20,7 @@ pub struct Route {
     pub stream: Option<Arc<Stream>>,
     pub monitors: Vec<WildMatch>,
     pub alerts: bool,
+    pub only_kind: Option<Kind>,
     pub queueing: Queueing,
     /// Present if it gets its values from a feed, in place of the news.
     pub subscription: Option<Subscription>,
@@ -50,7 +52,9 @@ impl Route {
     }
 
     pub fn wants(&self, batch: &Batch) -> bool {
-        if batch.monitor.is_empty() {
+        if self.only_kind.is_some_and(|kind| !batch.kinds.contains(&(kind as u8))) {
+            false
+        } else if batch.monitor.is_empty() {
             self.alerts
         } else {
             self.monitors.iter().any(|glob| glob.matches(&batch.monitor))

@@ -17,12 +17,14 @@ use trapline_sandbox::Module;
 use wildmatch::WildMatch;
 
 use crate::clock::now;
+use crate::collector::Collector;
 use crate::dead_letters::DeadLetters;
 use crate::disk::{Disk, Idle};
 use crate::flight::Stream;
 use crate::formatting::{Formatters, Formatting};
 use crate::journal::Journal;
 use crate::output_queue::{End, OutputQueue, Phase, Shares};
+use crate::repeats::Repeater;
 use crate::route::{NOT_SERVED, Route, queue_names};
 use crate::sender::Sender;
 use crate::sinks::{self, OpenError};
@@ -45,6 +47,7 @@ pub struct Delivery {
     alerts: Mutex<VecDeque<RaisedAlert>>,
     pub(crate) disk: Arc<Disk>,
     journal: Journal,
+    pub(crate) collector: Arc<Collector>,
 }
 
 #[derive(Default)]
@@ -134,6 +137,7 @@ impl Delivery {
             routes: RwLock::default(),
             disk,
             alerts: Mutex::default(),
+            collector: Arc::default(),
             counters,
         })
     }
@@ -152,11 +156,17 @@ impl Delivery {
             return Ok(prepared);
         }
         let formatting = Formatting::new(current, candidate, &output.params)?;
-        let endpoint = sinks::open(&output, &formatting.framing, &self.settings)?;
+        let endpoint = sinks::open(&output, &formatting.framing, &self.settings, &self.collector)?;
         let mut writer = Writer::new(formatting, endpoint);
         writer.dead_letters =
             Some(DeadLetters::new(self.settings.data_dir.join("dead-letter").join(name), json));
-        Ok(Prepared { transmitter: Some(Box::new(writer)), ..prepared })
+        let transmitter: Box<dyn Transmitter> = match &output.destination {
+            Destination::Alertmanager(spec) => {
+                Box::new(Repeater::new(writer, &output, spec, self.collector.clone()))
+            }
+            _ => Box::new(writer),
+        };
+        Ok(Prepared { transmitter: Some(transmitter), ..prepared })
     }
 
     /// None unless there is an output of this name and the type `scrape`.
@@ -201,6 +211,7 @@ impl Delivery {
             alerts: output.alerts,
             subscription,
             scraper,
+            only_kind: output.destination.only_kind(),
             unopened,
         });
         routes.outputs.sort_by(|a, b| a.name.cmp(&b.name));
@@ -333,6 +344,7 @@ impl Delivery {
             stream: None,
             monitors,
             alerts,
+            only_kind: None,
             queueing: rules,
             subscription: None,
             scraper: None,

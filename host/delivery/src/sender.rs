@@ -140,13 +140,18 @@ impl Sender {
             if std::mem::take(&mut state.last_chance) {
                 (self.pace, state.rules.replay_rate) = (Pace::default(), None);
             }
+            let repeat_at = self.repeat_at(&state).filter(|_| !closing);
+            if repeat_at.is_some_and(|time| time <= now()) {
+                self.repeat(&mut state);
+                continue;
+            }
             match self.pace.next(&mut state, now()) {
                 Action::Send { numbers, is_replay } if self.transmitter.is_some() => {
                     self.attempt(&mut state, &numbers, is_replay)
                 }
                 _ if closing => break,
                 Action::Wait(until) => {
-                    let until = until.into_iter().chain(self.sync_at).min();
+                    let until = until.into_iter().chain(self.sync_at).chain(repeat_at).min();
                     OutputQueue::wait(&output_queue.for_sender, &mut state, until)
                 }
                 Action::Send { .. } => {
@@ -157,6 +162,20 @@ impl Sender {
         MutexGuard::unlocked(&mut state, || self.replace_transmitter(None));
         state.sender_done = true;
         output_queue.for_closer.notify_all();
+    }
+
+    fn repeat_at(&self, state: &State) -> Option<Micros> {
+        let due = self.transmitter.as_ref()?.repeat_at(state.queue.counters().queued > 0)?;
+        Some(due.max(self.pace.retry_at))
+    }
+
+    fn repeat(&mut self, state: &mut MutexGuard<'_, State>) {
+        let Some(transmitter) = &mut self.transmitter else { return };
+        let outcome = MutexGuard::unlocked(state, || transmitter.repeat());
+        // Only its records can show that an output with a backlog works again.
+        if outcome.is_err() || state.queue.counters().queued == 0 {
+            self.note_outcome(state, outcome);
+        }
     }
 
     fn sync(&mut self, state: &mut MutexGuard<'_, State>) {
@@ -223,6 +242,10 @@ impl Sender {
         if !state.queue.spool_updates.is_empty() {
             self.output_queue.for_spooler.notify_one();
         }
+        self.note_outcome(state, outcome);
+    }
+
+    fn note_outcome(&mut self, state: &mut MutexGuard<'_, State>, outcome: Result<(), Failure>) {
         match outcome {
             Ok(()) => (self.pace.pause, state.error) = (0, None),
             Err(Failure { message, pause, .. }) => {

@@ -18,6 +18,15 @@ pub trait Transmitter: Send {
 
     fn transmit(&mut self, attempt: Attempt<'_>) -> Written;
 
+    /// When it next has something to send that is not in the queue.
+    fn repeat_at(&self, _has_backlog: bool) -> Option<Micros> {
+        None
+    }
+
+    fn repeat(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Makes all that it has delivered outlast a power cut.
     fn sync(&mut self) -> std::io::Result<()> {
         Ok(())

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trapline_model::batch::{Copier, Edit};
+use trapline_model::Batch;
+use trapline_model::batch::{Copier, Edit, Record};
 use trapline_model::time::Micros;
-use trapline_sandbox::Formatted;
+use trapline_sandbox::{Fault, Formatted};
 
 use crate::TailFilter;
 use crate::clock::now;
@@ -25,6 +26,9 @@ const ROWS_AFTER_A_FAULT: usize = 64;
 const ROWS_WHEN_UNDECIDED: usize = 1 << 17;
 /// Forgetting one only makes for repeats.
 const MOST_PARTLY_SENT: usize = 4096;
+
+/// Says which records are left out, and count as filtered.
+pub type Skip<'a> = &'a mut dyn FnMut(Record<'_>) -> bool;
 
 pub struct Writer {
     formatting: Formatting,
@@ -48,21 +52,29 @@ impl Writer {
             least_rows: 1,
         }
     }
-}
 
-impl Transmitter for Writer {
-    fn rows_at_once(&self, most: usize) -> usize {
-        most.min(self.endpoint.rows_at_once()).max(self.least_rows)
+    fn format(&mut self, batches: &[Queued]) -> Result<Vec<Formatted>, Fault> {
+        let encoded = batches.iter().map(|batch| self.endpoint.encode(&batch.records));
+        encoded.collect::<Option<_>>().map_or_else(|| self.formatting.format(batches), Ok)
     }
 
-    fn transmit(&mut self, Attempt { batches: queued, durable, .. }: Attempt<'_>) -> Written {
-        let began = now();
+    /// For records that no queue holds, and that are made anew if this fails.
+    pub fn send_unqueued(&mut self, records: Batch, skip: Skip<'_>) -> Result<(), Failure> {
+        let batches = [Queued { records: records.into(), number: 0, id_prefix: 0, first_id: 0 }];
+        let (formatted, outcomes) = (self.format(&batches)?, vec![RowOutcomes::default()]);
+        let mut payload = Payload::new(&batches, &formatted, &mut self.formatting, false, outcomes);
+        payload.skip(skip);
+        self.endpoint.write(&mut payload)
+    }
+
+    pub fn transmit_except(&mut self, attempt: Attempt<'_>, skip: Option<Skip<'_>>) -> Written {
+        let (Attempt { batches: queued, durable, .. }, began) = (attempt, now());
         let select = |batch: &Queued| {
             let selected = self.only.as_ref().and_then(|only| only.select(&batch.records));
             Queued { records: selected.map_or_else(|| batch.records.clone(), Arc::new), ..*batch }
         };
         let batches: Vec<_> = queued.iter().map(select).collect();
-        let formatted = self.formatting.format(&batches);
+        let formatted = self.format(&batches);
         self.least_rows = if formatted.is_err() { ROWS_AFTER_A_FAULT } else { 1 };
         let formatted = match formatted {
             Ok(formatted) => formatted,
@@ -77,6 +89,7 @@ impl Transmitter for Writer {
         let outcomes = batches.iter().map(earlier).collect();
         let mut payload =
             Payload::new(&batches, &formatted, &mut self.formatting, durable, outcomes);
+        skip.into_iter().for_each(|skip| payload.skip(skip));
         written.failure = self.endpoint.write(&mut payload).err();
         written.needs_sync = self.endpoint.needs_sync();
         if written.failure.as_ref().is_some_and(|failure| failure.is_undecided) {
@@ -94,11 +107,11 @@ impl Transmitter for Writer {
             let left_out =
                 queued[position].records.len() - batch.records.len() + skipped(formatted);
             written.settled.push(Unwritten {
-                filtered: left_out as u64,
+                filtered: left_out as u64 + outcomes.skipped,
                 unformattable: formatted.rejections.len() as u64,
                 rejected: outcomes.rejected,
             });
-            written.bytes += formatted.bytes.len().saturating_sub(outcomes.rejected_bytes) as u64;
+            written.bytes += formatted.bytes.len().saturating_sub(outcomes.unsent_bytes) as u64;
             let Some(dead_letters) = &mut self.dead_letters else { continue };
             outcomes.kept.extend(
                 formatted.rejections.iter().map(|(row, why)| (*row as usize, why.as_str().into())),
@@ -112,6 +125,16 @@ impl Transmitter for Writer {
             self.partly_sent.pop_last();
         }
         written
+    }
+}
+
+impl Transmitter for Writer {
+    fn rows_at_once(&self, most: usize) -> usize {
+        most.min(self.endpoint.rows_at_once()).max(self.least_rows)
+    }
+
+    fn transmit(&mut self, attempt: Attempt<'_>) -> Written {
+        self.transmit_except(attempt, None)
     }
 
     fn sync(&mut self) -> std::io::Result<()> {

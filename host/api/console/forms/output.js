@@ -1,3 +1,4 @@
+import { credentialInput } from "./agent.js";
 import { group } from "./group.js";
 import { choice, flag, lines, number, secret, text } from "./inputs.js";
 import { pairs, words } from "./lists.js";
@@ -14,6 +15,9 @@ export const OUTPUT_TYPES = {
   file: "File",
   http: "HTTP",
   nats: "NATS JetStream",
+  alertmanager: "Alertmanager",
+  syslog: "Syslog",
+  trap: "Traps to another manager",
   flight: "Arrow Flight stream",
   stdout: "Standard output",
 };
@@ -60,10 +64,36 @@ const DESTINATION = [
     help: "A JetStream stream must take it.",
   },
   {
+    key: "url",
+    label: "URL",
+    input: text({ placeholder: "http://127.0.0.1:9093" }),
+    when: only("alertmanager"),
+    help: "It takes alarms alone. Give each Alertmanager of a cluster an output of its own.",
+  },
+  {
+    key: "url",
+    label: "Server",
+    input: text({ placeholder: "tcp://logs.example:514" }),
+    when: only("syslog"),
+    help: "udp://, tcp:// or tls://.",
+  },
+  {
+    key: "address",
+    label: "Manager",
+    input: text({ placeholder: "nms.example:162" }),
+    when: only("trap"),
+  },
+  {
+    key: "inform",
+    label: "Send informs, which the manager acknowledges",
+    input: flag(),
+    when: only("trap"),
+  },
+  {
     key: "headers",
     label: "Headers",
     input: pairs("header", { placeholder: "such as Authorization" }, secret()),
-    when: only("http"),
+    when: only("http", "alertmanager"),
     wide: true,
     help: "Their values are stored encrypted.",
   },
@@ -89,7 +119,20 @@ const ADVANCED = [
     key: "timeout",
     label: "Timeout",
     input: text({ placeholder: "10s" }),
-    when: only("http", "nats"),
+    when: only("http", "nats", "alertmanager", "syslog"),
+  },
+  { key: "timeout", label: "Timeout", input: text({ placeholder: "2s" }), when: only("trap") },
+  {
+    key: "resend",
+    label: "Send standing alarms again every",
+    input: text({ placeholder: "30s" }),
+    when: only("alertmanager"),
+  },
+  {
+    key: "max-rate",
+    label: "Datagrams a second",
+    input: number(5000),
+    when: only("syslog", "trap"),
   },
   { key: "max-records", label: "Records in a request", input: number(5000), when: only("http") },
   { key: "token", label: "Token", input: secret(), when: only("nats") },
@@ -106,9 +149,17 @@ const ADVANCED = [
     key: "ca",
     label: "Certificates to trust (PEM)",
     input: lines("those of the system"),
-    when: only("http", "nats"),
+    when: only("http", "nats", "alertmanager", "syslog"),
     wide: true,
   },
+  {
+    key: "certificate",
+    label: "Client certificate (PEM)",
+    input: lines("none"),
+    when: only("syslog"),
+    wide: true,
+  },
+  { key: "key", label: "Its key (PEM)", input: secret(true), when: only("syslog"), wide: true },
   {
     key: "replay",
     label: "After an outage",
@@ -116,6 +167,7 @@ const ADVANCED = [
       ["", "Send the oldest first"],
       ["live-first", "Send new records first"],
     ]),
+    when: (values) => values.type !== "alertmanager",
     help: "Prometheus needs the oldest first.",
   },
   { key: "replay-rate", label: "Backlog records a second", input: number("no limit") },
@@ -132,9 +184,16 @@ export async function outputForm() {
   ]);
   const names = monitors.flatMap(({ items }) => items.map(({ name }) => String(name)));
   const formats = modules.filter(({ name }) => name !== "json").map(moduleOption);
+  const credential = await credentialInput("Choose…");
+  /** These types have the format of their own name. @type {Field[]} */
+  const ownParameters = ["syslog", "alertmanager"].map((type) => ({
+    ...parametersField(modules, "no key", type),
+    when: only(type),
+  }));
   return group([
     { key: "type", label: "Type", input: choice(Object.entries(OUTPUT_TYPES)) },
     ...DESTINATION,
+    { key: "credential", label: "Credential", input: credential, when: only("trap") },
     {
       key: "format",
       label: "Format",
@@ -143,6 +202,7 @@ export async function outputForm() {
       wide: true,
     },
     { ...parametersField(modules, "format", "json"), when: formatted },
+    ...ownParameters,
     {
       key: "monitors",
       label: "Takes the records of",
@@ -150,7 +210,12 @@ export async function outputForm() {
       wide: true,
       help: "Names of monitors; * and ? are wildcards.",
     },
-    { key: "alerts", label: "Also takes the host's alerts", input: flag(true) },
+    {
+      key: "alerts",
+      label: "Also takes the host's alerts",
+      input: flag(true),
+      when: (values) => !only("alertmanager", "trap")(values),
+    },
     ...ADVANCED.map((field) => ({ ...field, advanced: true })),
   ]);
 }

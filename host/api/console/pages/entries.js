@@ -124,13 +124,13 @@ const LISTS = {
   outputs: {
     about: "Where records go. Each output has its own backlog, so a slow one delays no other.",
     advice:
-      "Records are kept only if an output takes them: a file, a web service, NATS or an Arrow stream.",
+      "Records are kept only if an output takes them: a file, a web service, syslog, a queue or a stream.",
     columns: [
       {
         title: "Sends to",
-        cell: ({ type, path, url }) => [
+        cell: ({ type, path, url, address, topic }) => [
           Reflect.get(OUTPUT_TYPES, type) ?? type,
-          aside((path ?? url) && mono(path ?? url)),
+          aside((path ?? url ?? address ?? topic) && mono(path ?? url ?? address ?? topic)),
         ],
       },
       {

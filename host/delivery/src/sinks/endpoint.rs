@@ -2,7 +2,8 @@
 
 use std::io;
 
-use trapline_sandbox::Framing;
+use trapline_model::Batch;
+use trapline_sandbox::{Formatted, Framing};
 
 use super::{Failure, Payload};
 
@@ -11,6 +12,11 @@ pub trait Endpoint: Send {
     /// priorities.
     fn rows_at_once(&self) -> usize {
         2048
+    }
+
+    /// For a protocol that has no place for a format: what stands for the formatter's result.
+    fn encode(&self, _: &Batch) -> Option<Formatted> {
+        None
     }
 
     /// It notes in `payload` what it is done with. The rest comes again.

@@ -1,5 +1,6 @@
 //! Where formatted records go.
 
+mod datagrams;
 mod endpoint;
 mod error;
 mod file;
@@ -8,8 +9,13 @@ pub mod http;
 mod nats;
 mod page_cache;
 mod payload;
+mod resolve;
 mod stdout;
+mod syslog;
 pub mod tls;
+mod trap;
+
+use std::sync::Arc;
 
 use trapline_config::{Destination, Output};
 use trapline_sandbox::Framing;
@@ -20,12 +26,14 @@ pub use self::file::RotatingFile;
 use self::file_format::FormatNote;
 pub use self::payload::{Failure, Payload, RowOutcomes};
 use crate::Settings;
+use crate::collector::Collector;
 
 /// Checks what can be checked without the network, and writes nothing yet.
 pub fn open(
     output: &Output,
     framing: &Framing,
     Settings { data_dir, output_dir, .. }: &Settings,
+    collector: &Arc<Collector>,
 ) -> Result<Box<dyn Endpoint>, OpenError> {
     let destination = &output.destination;
     if let (Destination::Stdout | Destination::File { .. }, Some(encoding)) =
@@ -49,6 +57,11 @@ pub fn open(
                 .noting(FormatNote::new(data_dir, path, output)),
         ),
         Destination::Http(spec) => Box::new(http::Poster::new(spec, framing)?),
+        Destination::Alertmanager(spec) => {
+            Box::new(http::Poster::new(&spec.http(), framing)?.sending_arrays())
+        }
+        Destination::Syslog(spec) => syslog::open(spec)?,
+        Destination::Trap(spec) => Box::new(trap::Forwarder::new(spec, collector.clone())?),
         Destination::Nats(spec) => Box::new(nats::Publisher::new(spec)?),
     })
 }

@@ -8,7 +8,7 @@ use async_nats::jetstream::context::{PublishError, PublishErrorKind};
 use async_nats::jetstream::{self, Context, ErrorCode};
 use async_nats::{ConnectOptions, HeaderMap, ServerAddr};
 use tokio::runtime::Runtime;
-use trapline_config::Nats;
+use trapline_config::{ClientTls, Nats};
 
 use super::payload::RecordId;
 use super::{Endpoint, Failure, OpenError, Payload, tls};
@@ -33,14 +33,8 @@ impl Publisher {
             spec.url.reveal().split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
         let servers = servers
             .map_err(|error| OpenError::Key("url", format!("is not a NATS URL: {error}")))?;
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(tls::roots(spec.ca.as_deref())?);
-        let tls = rustls::ClientConfig::builder_with_provider(tls::provider())
-            .with_safe_default_protocol_versions();
-        let tls = tls
-            .map_err(|error| OpenError::Key("ca", error.to_string()))?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+        let tls = ClientTls { ca: spec.ca.clone(), certificate: None, key: None };
+        let tls = tls::for_client(&tls)?;
         let publisher =
             Self { spec: spec.clone(), servers, tls, connection: None, has_taken: false };
         publisher.options().map_err(|_| {

@@ -30,9 +30,12 @@ pub struct RowOutcomes {
     done: Vec<bool>,
     /// The rows that are set aside, and why.
     pub kept: BTreeMap<usize, Arc<str>>,
-    /// How many of those count as not delivered, and their bytes.
+    /// How many of those count as not delivered.
     pub rejected: u64,
-    pub rejected_bytes: usize,
+    /// How many rows the output had no more use for.
+    pub skipped: u64,
+    /// Of both.
+    pub unsent_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,8 +133,17 @@ impl<'a> Payload<'a> {
         if self.finish(record) {
             let (bytes, outcomes) = (self.bytes(record).len(), &mut self.outcomes[record.batch]);
             outcomes.kept.insert(record.row, cause.clone());
-            (outcomes.rejected, outcomes.rejected_bytes) =
-                (outcomes.rejected + 1, outcomes.rejected_bytes + bytes);
+            (outcomes.rejected, outcomes.unsent_bytes) =
+                (outcomes.rejected + 1, outcomes.unsent_bytes + bytes);
+        }
+    }
+
+    pub fn skip(&mut self, mut is_skipped: impl FnMut(Record<'_>) -> bool) {
+        for record in self.records() {
+            if self.record(record).is_some_and(&mut is_skipped) && self.finish(record) {
+                self.outcomes[record.batch].skipped += 1;
+                self.outcomes[record.batch].unsent_bytes += self.bytes(record).len();
+            }
         }
     }
 

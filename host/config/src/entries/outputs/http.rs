@@ -37,13 +37,13 @@ table! {
     finish: take_login;
 }
 
-const URL: UrlText = UrlText {
+pub(super) const URL: UrlText = UrlText {
     schemes: &["http", "https"],
     pattern: r"^https?://([^\s/?#]*@)?[^\s/?#@:][^\s/?#@]*([/?#]\S*)?$",
     example: "https://collector.example/ingest",
 };
 
-fn take_login(mut http: Http, keys: &Keys) -> Http {
+pub(super) fn take_login(mut http: Http, keys: &Keys) -> Http {
     let Some(login) = URL.login(keys) else { return http };
     let headers = &mut http.headers;
     if headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(AUTHORIZATION)) {
@@ -69,7 +69,7 @@ fn basic_authorization(Login { user, password }: Login) -> Secret {
 }
 
 /// Sorted by name. Every value is a secret, since nothing tells which are.
-struct Headers;
+pub(super) struct Headers;
 
 impl Codec for Headers {
     type Value = Vec<(Box<str>, Secret)>;

@@ -1,21 +1,30 @@
 //! Where records go, and how they wait.
 
+mod alertmanager;
 mod file;
 mod flight;
 mod http;
 mod nats;
 mod network;
+mod syslog;
+mod trap;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use trapline_model::Name;
+use trapline_model::batch::Kind;
 
+pub use self::alertmanager::Alertmanager;
 pub use self::flight::DEFAULT_SUBSCRIBER;
 pub use self::http::Http;
 pub use self::nats::Nats;
+pub use self::network::ClientTls;
 pub(super) use self::network::UrlText;
+pub use self::syslog::{Syslog, SyslogTransport, SyslogUrl};
+pub use self::trap::TrapTarget;
+pub(crate) use self::trap::check_trap_credentials;
 use crate::declare::*;
 
 tagged! {
@@ -33,6 +42,17 @@ tagged! {
         },
         "http" => Http(http: Http),
         "nats" => Nats(nats: Nats),
+        "alertmanager" => Alertmanager(alertmanager: Alertmanager) rules: [
+            Rule::Without("format", OWN_FORMAT),
+            Rule::Without("replay", alertmanager::IN_ORDER),
+            Rule::Without("take", NO_VALUES),
+        ],
+        "syslog" => Syslog(syslog: Syslog) rules: [Rule::Without("format", OWN_FORMAT)],
+        "trap" => Trap(target: TrapTarget) rules: [
+            Rule::Without("format", trap::NO_FORMATTER),
+            Rule::Without("params", trap::NO_FORMATTER),
+            Rule::Without("take", NO_VALUES),
+        ],
         "flight" => Flight {
             /// The subscribers for which records are kept, each in a queue of its own. Give `[]`
             /// for a stream that only has readers.
@@ -49,12 +69,24 @@ tagged! {
     absent: Self::Stdout;
 }
 
+const NO_VALUES: &str = "does not go with this type, which takes no polled values";
+const OWN_FORMAT: &str = "does not go with this type, which has a format of its own";
+
 impl Tagged for Destination {
     const KEY: &'static str = "type";
     const ABOUT_KEY: &'static str = "The kind of destination.";
 }
 
 impl Destination {
+    /// The one kind of record that it has a use for, if it does not take all.
+    pub fn only_kind(&self) -> Option<Kind> {
+        match self {
+            Self::Alertmanager(_) => Some(Kind::Alarm),
+            Self::Trap(_) => Some(Kind::Trap),
+            _ => None,
+        }
+    }
+
     /// The PEM certificates that it trusts in place of the system's.
     pub fn ca(&self) -> Option<&str> {
         self.find(|item| if let Item::Certificates(text) = item { Some(text) } else { None })
@@ -67,9 +99,9 @@ table! {
     pub struct Output {
         /// The key `type`, and those that belong to the type.
         pub destination: Destination = inline() => first,
-        /// A formatter module. Not for `flight`.
+        /// A formatter module. Not for a type that has a format of its own.
         pub format: Name = key("format", or_empty(NAME)).default("json".into()) => first,
-        /// The formatter's parameters. Not for `flight`.
+        /// The formatter's parameters. Not for `flight` and `trap`.
         pub params: Value = key("params", PARAMS).default(json!({})),
         /// Names of monitors and trap monitors, with `*` and `?` as wildcards.
         pub monitors: Vec<Box<str>> =
@@ -87,11 +119,13 @@ table! {
 }
 
 impl Output {
-    /// None for a stream, which is not formatted.
+    /// None for a stream and for traps, which no module formats.
     pub fn formatter(&self) -> Option<&str> {
         match self.destination {
-            Destination::Flight { .. } => None,
+            Destination::Flight { .. } | Destination::Trap(_) => None,
+            Destination::Alertmanager(_) => Some("alertmanager"),
             Destination::Scrape => Some("prometheus-text"),
+            Destination::Syslog(_) => Some("syslog"),
             _ => Some(&self.format),
         }
     }

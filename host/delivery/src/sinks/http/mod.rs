@@ -44,6 +44,8 @@ struct Client {
     is_otlp: bool,
     /// Whether it has warned in a success. That is logged once, since it may do so in each.
     has_warned: bool,
+    /// Whether the lines of a body become the items of one JSON array.
+    sends_arrays: bool,
 }
 
 impl Poster {
@@ -103,9 +105,17 @@ impl Poster {
                 body_size,
                 is_otlp,
                 has_warned: false,
+                sends_arrays: false,
             },
             triage: Triage::new(spec.max_records.into(), is_prometheus),
         })
+    }
+
+    /// For a format that writes lines of JSON, and a consumer that wants them in one array.
+    pub fn sending_arrays(mut self) -> Self {
+        self.client.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        self.client.sends_arrays = true;
+        self
     }
 }
 
@@ -168,6 +178,10 @@ impl Consumer for Client {
 
     fn send(&mut self, payload: &mut Payload<'_>, records: &[&[u8]]) -> Result<Answer, Failure> {
         let (mut body, size) = (payload.body(records)?, records.iter().map(|one| one.len()).sum());
+        if self.sends_arrays {
+            let lines = Vec::from_iter(body.trim_ascii().split(|&byte| byte == b'\n'));
+            body = [&b"["[..], &lines.join(&b','), b"]"].concat();
+        }
         if self.spec.gzip {
             let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
             body = encoder.write_all(&body).and_then(|()| encoder.finish())?;

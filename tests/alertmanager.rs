@@ -1,0 +1,3 @@
+//! The `alertmanager` output, against the real server.
+
+mod delivering;
