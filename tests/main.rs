@@ -41,6 +41,7 @@ mod schemas;
 mod secrets;
 mod sets;
 mod simulator;
+mod snmptt;
 mod sockets;
 mod sources;
 mod streams;

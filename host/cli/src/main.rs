@@ -19,6 +19,7 @@ mod run;
 mod settings;
 mod signals;
 mod simulate;
+mod snmptt;
 mod terminal;
 
 use std::io::{self, Write};
@@ -67,7 +68,7 @@ enum Command {
     /// List, run and approve the sources of agents: scans, NetBox and HTTP
     #[command(subcommand)]
     Source(client::source::Args),
-    /// Add the agents of a CSV file, all or nothing
+    /// Add the agents of a CSV file, or the events of SNMPTT, all or nothing
     Import(client::import::Args),
     /// Turn on ready sets of monitors: system, traps, interfaces, devices, host resources, UPS
     Enable(client::enable::Args),

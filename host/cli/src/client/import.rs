@@ -9,19 +9,26 @@ use trapline_config::{Problems, Quoted};
 use trapline_discovery::{Inventory, Options, Skipped};
 use trapline_model::terminal::printable_json;
 
-use super::applied;
 use super::connection::Connection;
+use super::{applied, import_snmptt};
 use crate::print::{print, print_json};
 use crate::settings::read_document;
 use crate::terminal::{list_faults, note};
 
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    after_help = "\
 The file needs a column of addresses, and may have `name`, `port`, `credential`, `group` and `zone`.
-Other columns become labels, except those that look like secrets. Rows with no address are skipped.")]
+Other columns become labels, except those that look like secrets. Rows with no address are skipped."
+)]
 pub struct Args {
+    #[command(subcommand)]
+    other: Option<Other>,
     /// The CSV file, or - for standard input
-    file: PathBuf,
+    #[arg(required = true)]
+    file: Option<PathBuf>,
     /// The credential of the rows that name none
     #[arg(long, value_name = "NAME")]
     credential: Option<String>,
@@ -41,8 +48,18 @@ pub struct Args {
     connection: Connection,
 }
 
+#[derive(clap::Subcommand)]
+enum Other {
+    /// Turn the events of SNMPTT into trap monitors, and list what has no equivalent
+    Snmptt(import_snmptt::Args),
+}
+
 pub fn run(args: Args) -> Result<()> {
-    let Args { file, credential, charset, dry_run, print, json, connection } = args;
+    let Args { other, file, credential, charset, dry_run, print, json, connection } = args;
+    if let Some(Other::Snmptt(args)) = other {
+        return import_snmptt::run(args);
+    }
+    let file = file.unwrap_or_default();
     let name = || file.display().to_string();
     let sheet = read_document(&file).with_context(name)?;
     let options = Options { credential: credential.as_deref(), charset: charset.as_deref() };

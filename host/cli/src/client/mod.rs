@@ -13,6 +13,7 @@ pub mod export;
 pub mod get;
 pub mod history;
 pub mod import;
+mod import_snmptt;
 pub mod mib;
 pub mod output;
 pub mod source;
