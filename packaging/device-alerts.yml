@@ -44,3 +44,23 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ or $labels.ifName $labels.ifDescr }} of {{ $labels.instance }} has {{ $value | humanize }} errors a second"
+
+      - alert: CpuBusy
+        expr: avg by (instance) (device_cpu_usage_percent) > 90
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "the CPU of {{ $labels.instance }} is {{ $value | humanize }}% busy"
+
+      - alert: PartFailed
+        expr: device_fan_ok == 0 or device_power_supply_ok == 0
+        for: 2m
+        labels: { severity: major }
+        annotations:
+          summary: '{{ or $labels.component "a fan or power supply" }} of {{ $labels.instance }} has failed'
+
+      - alert: OnBattery
+        expr: device_on_battery == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} runs on its battery"
