@@ -91,6 +91,11 @@ test("a token outlives its tab only if it is to be remembered", async (t) => {
     await button(second, "Sign in").click();
     await sees(second, "First steps");
     await button(await newTab(), "Sign out").click();
+    for (const tab of [first, second]) {
+      await sees(tab, "You have signed out in another tab");
+      await tab.reload();
+      await sees(tab, "Sign in to Trapline");
+    }
     await sees(await newTab(), "Sign in to Trapline");
   });
 });

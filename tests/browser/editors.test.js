@@ -61,6 +61,29 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
         privacy: { protocol: "aes128", key: "0b".repeat(16) },
       },
     },
+    sources: {
+      lan: {
+        type: "scan",
+        networks: ["127.1.0.0/30"],
+        exclude: ["127.1.0.2"],
+        credentials: ["lab"],
+        port: 1161,
+        rate: 5,
+        labels: { a: "b" },
+        enabled: false,
+      },
+      inventory: {
+        type: "netbox",
+        url: "http://127.0.0.1:9/",
+        token: "hush",
+        filter: { status: "active", site: ["a", "b"], cf_on: true },
+        objects: ["devices"],
+        "prefer-ipv6": true,
+        credentials: ["lab", "core"],
+        every: "1d",
+        enabled: false,
+      },
+    },
     schedules: {
       ...MINUTE.schedules,
       office: {
@@ -71,6 +94,44 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
       },
     },
     monitors: {
+      computed: {
+        enabled: false,
+        walk: ["ifInOctets", "ifMtu", "ifDescr", "ifSpeed"],
+        on: ["minute"],
+        read: {
+          ifSpeed: "unsigned",
+          ifMtu: {
+            name: "mtu",
+            scale: 0.1,
+            offset: 2,
+            unit: "By",
+            map: { 1: 1, 2: "2", "*": "x" },
+            help: "h",
+          },
+          ifDescr: {
+            extract: "(a)",
+            replace: "$1b",
+            "or-extract": [{ extract: "(c)" }],
+            enum: { 1: "up" },
+            metric: "info",
+          },
+        },
+        "label-with": [
+          { oid: "ifName", as: "_n", live: true, read: { extract: "(.)" } },
+          { oid: "ifAlias", first: {} },
+          { oid: "ifType", index: "1" },
+        ],
+        labels: { component: ["{_n}", "Port {index}"], vendor: "Acme" },
+        where: { ifType: { via: ["ifIndex"], is: ["6"], not: ["7"], matches: ["x"], read: {} } },
+        "where-any": [{ ifMtu: ["1500"] }, { ifName: { not: ["lo"] } }],
+        except: [{ ifAdminStatus: ["down"] }],
+        "index-labels": [{ as: "port", enum: { 1: "first" } }],
+        "pad-index": true,
+        transforms: [
+          { use: "rate", params: { only: ["ifInOctets"], keep: true } },
+          { use: "formula", params: { name: "bits", value: "ifInOctets_rate * 8" } },
+        ],
+      },
       all: {
         ...shared,
         select: { role: "none" },
@@ -100,7 +161,17 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
         ],
       },
     },
-    "trap-monitors": { links: { ...shared, trap: "linkDown", filters: ["state-change"] } },
+    "trap-monitors": {
+      links: {
+        ...shared,
+        trap: "linkDown",
+        key: "ifIndex",
+        "label-with": ["ifName"],
+        severity: "minor",
+        message: ["{ifName}", "down"],
+        filters: ["state-change"],
+      },
+    },
     outputs: {
       log: {
         type: "file",
@@ -115,6 +186,7 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
       },
       stream: { type: "flight", subscribers: [] },
       usual: { type: "flight" },
+      scraped: { type: "scrape", take: "all", repeat: "1m" },
     },
   };
   const host = await startHost(t, entries);
@@ -141,6 +213,7 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
   await host.apply({ outputs: { web, bus } });
   const pages = {
     Credentials: entries.credentials,
+    Sources: entries.sources,
     Schedules: entries.schedules,
     Monitors: entries.monitors,
     "Trap monitors": entries["trap-monitors"],
@@ -152,6 +225,11 @@ test("an entry that is opened and not edited comes back the same, whatever keys 
       for (const name of Object.keys(named)) {
         await button(page, `Edit ${name}`).click();
         await button(page, "Review changes").click();
+        assert.equal(
+          await page.locator(".others:not([hidden] *)").count(),
+          0,
+          `a key of ${name} has no field`,
+        );
         await sees(page, "Nothing has changed.");
         await button(page, "Cancel").click();
       }
@@ -228,6 +306,7 @@ test("a shape that no form can show is edited as JSON, and an unknown key is kep
     );
     await goTo(page, "Monitors");
     await button(page, "Edit up").click();
+    assert.match(await field(page, "Other keys").inputValue(), /later-key/);
     await field(page, "Max").fill("[1,");
     await button(page, "Review changes").click();
     await page.locator("textarea:invalid:focus").waitFor();

@@ -154,6 +154,38 @@ test("the MIB browser by keyboard, a trap monitor, and what a MIB lacks", async 
   });
 });
 
+test("MIBs load beside a README and from Latin-1, and a cut search says so", async (t) => {
+  const objects = Array.from(
+    { length: 210 },
+    (_, n) => `gauge${n} OBJECT IDENTIFIER ::= { plant ${n + 2} }`,
+  );
+  const mib = `PLANT-MIB DEFINITIONS ::= BEGIN
+    IMPORTS enterprises, OBJECT-TYPE FROM SNMPv2-SMI;
+    plant OBJECT IDENTIFIER ::= { enterprises 32473 }
+    plantHeat OBJECT-TYPE SYNTAX INTEGER MAX-ACCESS read-only STATUS current
+      DESCRIPTION "Wärme in °C" ::= { plant 1 }
+    ${objects.join("\n")}
+    END`;
+  await signedIn(await startHost(t), async (page) => {
+    await goTo(page, "MIB browser");
+    await button(page, "Upload MIBs").click();
+    await page
+      .getByLabel("Choose MIB files")
+      .setInputFiles([
+        textFile("README", "Load these first."),
+        textFile("notes.txt", "The DEFINITIONS are the vendor's."),
+        textFile("plant.my", mib, "latin1"),
+      ]);
+    await sees(page, "1 added");
+    await sees(page, "with no MIB module in them: README, notes.txt.");
+    await button(page, "Close").click();
+    await page.getByRole("searchbox").fill("plantHeat");
+    await sees(page, "Wärme in °C");
+    await page.getByRole("searchbox").fill("gauge");
+    await sees(page, "Only the first 200 matches are shown");
+  });
+});
+
 test("an unlisted sender becomes an agent in one click", async (t) => {
   const host = await startHost(t, LAB);
   await sendTrap(t, host.traps);

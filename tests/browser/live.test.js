@@ -37,6 +37,52 @@ test("the tail keeps every digit, pauses, filters and bounds its rows in a flood
   });
 });
 
+test("the tail shows counts and rates, finds what it shows, and keeps its rows", async (t) => {
+  const folding = { use: "batching-limit", params: { max: 1, per: "3s", mode: "batch" } };
+  const host = await startHost(t, {
+    ...LAB,
+    agents: { box: { address: await startSnmpd(t), credential: "lab" } },
+    schedules: { often: { every: "500ms" } },
+    "trap-monitors": { all: { filters: [folding] } },
+  });
+  await signedIn(host, async (page) => {
+    await goTo(page, "Live tail");
+    await sees(page, /^Live$/);
+    await Promise.all([1, 2, 3, 4].map(() => sendTrap(t, host.traps, IF_HC_IN_OCTETS, "C", "5")));
+    await sees(page, /^count \d$/);
+    await host.apply({
+      monitors: { packets: { get: ["ifInOctets.1"], on: ["often"], filters: ["rate"] } },
+    });
+    await sees(page, /^[\d.]+ \(rate\)$/);
+
+    const trap = page.getByRole("row").filter({ hasText: "linkDown" }).first();
+    await page.getByRole("searchbox").fill("ifInOctets.1 = ");
+    await trap.waitFor({ state: "hidden" });
+    await sees(page, "(rate)");
+    await page.getByRole("searchbox").fill("ifHCInOctets.1 = 5");
+    await trap.waitFor();
+    await field(page, "Monitor").fill("pack*");
+    await sees(page, "Waiting for records");
+    await field(page, "Monitor").fill("a?l");
+    await trap.waitFor();
+  });
+});
+
+test("a module's name follows its file, and a live one is replaced only after a question", async (t) => {
+  const host = await startHost(t);
+  await signedIn(host, async (page) => {
+    await goTo(page, "Modules");
+    await button(page, "Upload a module").click();
+    for (const name of ["monotone", "reachable"]) {
+      await page.getByLabel("Choose a .wasm file").setInputFiles(builtIn(name));
+      assert.equal(await field(page, "Name").inputValue(), name);
+    }
+    await button(page, "Deploy").click();
+    await button(dialog(page, "Replace reachable?"), "Cancel").click();
+    assert.equal((await host.get("/v1/modules/reachable")).built_in, true);
+  });
+});
+
 test("the console says when the host is away, and the tail goes on after it", async (t) => {
   const address = await startSnmpd(t, "sysName rack-7");
   const host = await startHost(t, {

@@ -1,7 +1,14 @@
 // Shows the sign-in form or the console, as the token allows.
 
 import { ApiError, get, hostEvents } from "./lib/api.js";
-import { forgetToken, keepToken, session } from "./lib/session.js";
+import {
+  forgetToken,
+  isSignedOut,
+  keepToken,
+  recallToken,
+  session,
+  signOutEverywhere,
+} from "./lib/session.js";
 import { signInPage } from "./pages/sign-in.js";
 import { shell } from "./shell.js";
 import { applyTheme } from "./ui/theme.js";
@@ -30,7 +37,7 @@ function askForToken(reason) {
 }
 
 function signOut() {
-  forgetToken();
+  signOutEverywhere();
   askForToken();
 }
 
@@ -46,7 +53,7 @@ async function enter() {
     forgetToken();
     return askForToken("The host does not know this token. It is mistyped, or has been revoked.");
   }
-  show((signal) => shell(signal, signOut));
+  if (session.token) show((signal) => shell(signal, signOut));
 }
 
 /** Takes the token of a sign-in link, and leaves none of it in the address bar. */
@@ -67,7 +74,13 @@ hostEvents.addEventListener("refused", () => {
   forgetToken();
   askForToken("Your token has been revoked, or the host has another one now. Sign in again.");
 });
+addEventListener("storage", () => {
+  if (!isSignedOut()) return;
+  forgetToken();
+  askForToken("You have signed out in another tab.");
+});
 
+recallToken();
 takeLinkedToken();
 applyTheme();
 void enter();

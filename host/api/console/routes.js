@@ -3,6 +3,7 @@
 import { h } from "./lib/dom.js";
 import { agentPage } from "./pages/agent.js";
 import { agentsPage } from "./pages/agents.js";
+import { backlogsPage } from "./pages/backlogs.js";
 import { entriesPage } from "./pages/entries.js";
 import { historyPage } from "./pages/history.js";
 import { mibBrowserPage } from "./pages/mib-browser.js";
@@ -36,6 +37,7 @@ export const NAVIGATION = [
   {
     title: "Configure",
     items: [
+      { path: "sources", title: "Sources", icon: "radar", page: entriesPage("sources") },
       { path: "monitors", title: "Monitors", icon: "eye", page: entriesPage("monitors") },
       {
         path: "trap-monitors",
@@ -63,6 +65,7 @@ export const NAVIGATION = [
 const ROUTES = [
   ...NAVIGATION.flatMap((group) => group.items),
   { path: "senders", title: "Unlisted senders", page: sendersPage, under: "agents" },
+  { path: "backlogs", title: "Backlogs", page: backlogsPage, under: "outputs" },
   { path: "mib-files", title: "MIB files", page: mibFilesPage, under: "mibs" },
 ];
 

@@ -6,6 +6,7 @@ import { count } from "./lib/format.js";
 import { isAdmin, session } from "./lib/session.js";
 import { onStatus, watchStatus } from "./lib/status.js";
 import { NAVIGATION, findPage } from "./routes.js";
+import { confirmDiscard, hasUnsavedInput } from "./ui/dialog.js";
 import { icon } from "./ui/icons.js";
 import { themeButton } from "./ui/theme.js";
 import { badge, button, notice } from "./ui/widgets.js";
@@ -97,6 +98,17 @@ function focusSearch(event) {
   else location.hash = "#/agents?focus";
 }
 
+const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+
+/** The browser's Back cannot be refused, so it is undone until the user agrees. @param {string} address */
+function stayAt(address) {
+  history.pushState(null, "", address);
+  confirmDiscard(() => {
+    closeDialogs();
+    history.back();
+  });
+}
+
 /** @param {AbortSignal} signal @param {() => void} signOut */
 export function shell(signal, signOut) {
   watchStatus(signal);
@@ -107,7 +119,7 @@ export function shell(signal, signOut) {
   function route() {
     page.abort();
     page = new AbortController();
-    document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+    closeDialogs();
     const { title, section, render, name, query } = findPage(location.hash);
     document.title = `${title} · Trapline`;
     for (const link of bar.querySelectorAll("nav a")) {
@@ -119,7 +131,12 @@ export function shell(signal, signOut) {
     scrollTo(0, 0);
   }
 
-  addEventListener("hashchange", route, { signal });
+  addEventListener("hashchange", ({ oldURL }) => (hasUnsavedInput() ? stayAt(oldURL) : route()), {
+    signal,
+  });
+  addEventListener("beforeunload", (event) => hasUnsavedInput() && event.preventDefault(), {
+    signal,
+  });
   addEventListener("keydown", focusSearch, { signal });
   route();
   return h(

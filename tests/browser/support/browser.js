@@ -95,9 +95,9 @@ export async function save(editor) {
   await editor.waitFor({ state: "detached" });
 }
 
-/** @param {string} name @param {string} text */
-export const textFile = (name, text) => ({
+/** @param {string} name @param {string} text @param {BufferEncoding} [encoding] */
+export const textFile = (name, text, encoding) => ({
   name,
   mimeType: "text/plain",
-  buffer: Buffer.from(text),
+  buffer: Buffer.from(text, encoding),
 });

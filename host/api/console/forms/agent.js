@@ -1,4 +1,4 @@
-import { group } from "./group.js";
+import { advanced, enabledField, group } from "./group.js";
 import { choice, flag, number, text } from "./inputs.js";
 import { pairs, words } from "./lists.js";
 import { listEntries } from "./suggestions.js";
@@ -16,6 +16,19 @@ export async function credentialInput(blank) {
   if (names.length === 0) return choice([["", "None yet: add one under Credentials"]]);
   return choice(names.length === 1 ? names : [["", blank], ...names]);
 }
+
+/** @type {Field} */
+export const LABELS = {
+  key: "labels",
+  label: "Labels",
+  input: pairs(
+    "label",
+    { placeholder: "key, such as role" },
+    text({ placeholder: "value, such as switch" }),
+  ),
+  wide: true,
+  help: "Monitors choose agents by their labels, and records carry them.",
+};
 
 /** @type {Field[]} */
 const ADVANCED = [
@@ -83,6 +96,18 @@ const ADVANCED = [
     input: flag(),
     help: "This also accepts replayed traps.",
   },
+  {
+    key: "source",
+    label: "Source",
+    input: text(),
+    help: "It keeps this agent up to date. Empty this to make the agent yours.",
+  },
+  {
+    key: "device-id",
+    label: "Device id",
+    input: text(),
+    help: "A scan knows the device by it at a new address.",
+  },
 ];
 
 /** @returns {Promise<Input>} */
@@ -95,16 +120,7 @@ export const agentForm = async () =>
       help: "IP address or host name; add :PORT if not 161.",
     },
     { key: "credential", label: "Credential", input: await credentialInput("Choose…") },
-    {
-      key: "labels",
-      label: "Labels",
-      input: pairs(
-        "label",
-        { placeholder: "key, such as role" },
-        text({ placeholder: "value, such as switch" }),
-      ),
-      wide: true,
-      help: "Monitors choose agents by their labels, and records carry them.",
-    },
-    ...ADVANCED.map((field) => ({ ...field, advanced: true })),
+    LABELS,
+    enabledField("It is not polled while this is off."),
+    ...advanced(ADVANCED),
   ]);

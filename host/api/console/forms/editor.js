@@ -3,14 +3,15 @@
 import { ApiError, getTagged, pathOf, write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { nounOf } from "../lib/format.js";
-import { same } from "../lib/json.js";
+import { isObject, same } from "../lib/json.js";
+import { merge } from "../lib/merge.js";
 import { isAdmin } from "../lib/session.js";
-import { Dialog, confirmAction } from "../ui/dialog.js";
-import { changeView, diffView } from "../ui/diff.js";
+import { Dialog } from "../ui/dialog.js";
+import { changeView, diffView, warningsOf } from "../ui/diff.js";
 import { button, notice, problem, refusal, toast } from "../ui/widgets.js";
-import { clearFaults, focusFirstFault, markFault, placeFaults } from "./faults.js";
+import { clearFaults, focusFirstFault, markFault, markUnreadable, placeFaults } from "./faults.js";
 import { labelled } from "./group.js";
-import { text } from "./inputs.js";
+import { MASK, text } from "./inputs.js";
 
 /**
  * @import { Child } from "../lib/dom.js"
@@ -20,16 +21,24 @@ import { text } from "./inputs.js";
  * @typedef {{ name?: string, keys?: Keys, intro?: string }} Draft
  */
 
-/** The other's entry, with the keys that this user has changed. @param {Keys} base @param {Keys} mine @param {Keys} theirs */
-function merge(base, mine, theirs) {
-  const edited = Object.keys({ ...base, ...mine }).filter((key) => !same(base[key], mine[key]));
-  return { ...theirs, ...Object.fromEntries(edited.map((key) => [key, mine[key]])) };
+/**
+ * The paths of the stored secrets that an edit replaces.
+ * @param {unknown} stored @param {any} edited @param {string[]} path @returns {string[][]}
+ */
+function replacedSecrets(stored, edited, path = []) {
+  if (!isObject(stored))
+    return typeof stored === "string" && stored.includes(MASK) && edited !== stored ? [path] : [];
+  return Object.entries(stored).flatMap(([key, inner]) =>
+    replacedSecrets(inner, edited?.[key], [...path, key]),
+  );
 }
 
 export class Editor {
   #fields = h("div");
   /** @type {{ name: string, keys: Keys } | undefined} */
   #saved;
+  /** The paths of the settings that someone else has changed too. @type {string[][]} */
+  #conflicts = [];
 
   /** @param {Kind} kind @param {Input} form @param {Draft} draft @param {Stored} [stored] */
   constructor(kind, form, draft, stored) {
@@ -52,7 +61,8 @@ export class Editor {
       stored ? `${verb}${nounOf(kind)} ${draft.name}` : `New ${nounOf(kind)}`,
       "wide",
     );
-    this.#guardAgainstLoss();
+    const untouched = [this.#name, this.#keys];
+    this.dialog.guard(() => !same(untouched, [this.#name, this.#keys]));
     this.#showForm();
     /** Gives the entry, if it was saved. */
     this.done = this.dialog.closed.then(() => this.#saved);
@@ -68,20 +78,6 @@ export class Editor {
     return this.control.read() ?? {};
   }
 
-  /** Escape also closes a list of suggestions, so one too many must not cost the whole form. */
-  #guardAgainstLoss() {
-    const untouched = [this.#name, this.#keys];
-    this.dialog.node.oncancel = (event) => {
-      if (!event.cancelable || same(untouched, [this.#name, this.#keys])) return;
-      event.preventDefault();
-      confirmAction("Discard your changes?", "They have not been applied.", {
-        label: "Discard",
-        danger: true,
-        action: () => this.dialog.close(),
-      });
-    };
-  }
-
   #showForm() {
     this.dialog.show(
       this.sheet,
@@ -95,16 +91,40 @@ export class Editor {
       markFault(this.nameControl, "Give it a name.");
       return focusFirstFault(this.sheet);
     }
-    const unreadable = this.sheet.querySelector("textarea:invalid");
-    if (unreadable instanceof HTMLTextAreaElement) return void unreadable.reportValidity();
+    if (markUnreadable(this.control)) return;
     const preview = await this.#put(true);
     if (!preview) return;
     if (preview.diff.length === 0) return this.dialog.tell(notice("info", "Nothing has changed."));
+    const contested = this.#contested();
     this.dialog.show(
-      [h("p", {}, "This takes effect as soon as you apply it."), diffView(preview.diff)],
-      { label: "Apply", action: () => this.#apply() },
+      [
+        h("p", {}, "This takes effect as soon as you apply it."),
+        contested.length > 0 &&
+          notice(
+            "warn",
+            `This overwrites what someone else has just saved as ${contested.join(", ")}.`,
+          ),
+        warningsOf(preview),
+        diffView(preview.diff),
+      ],
+      {
+        label: contested.length > 0 ? "Overwrite" : "Apply",
+        danger: contested.length > 0,
+        action: () => this.#apply(),
+      },
       button("Back", () => this.#showForm()),
     );
+  }
+
+  /** Those of the conflicts in which the form still has a value of its own. */
+  #contested() {
+    const stored = this.stored?.data;
+    if (!stored) return [];
+    /** @param {any} keys @param {string[]} steps @returns {unknown} */
+    const at = (keys, steps) => steps.reduce((inner, step) => inner?.[step], keys);
+    const keys = this.#keys;
+    const own = this.#conflicts.filter((steps) => !same(at(keys, steps), at(stored, steps)));
+    return [...new Set(own.map((steps) => steps.join(".")))];
   }
 
   async #apply() {
@@ -159,8 +179,14 @@ export class Editor {
       );
     }
     const theirs = this.stored.data;
-    this.control = this.form(merge(this.form(base.data).read() ?? {}, this.#keys, theirs));
+    const before = this.form(base.data).read() ?? {};
+    const mine = this.#keys;
+    const { value, conflicts } = merge(before, mine, this.form(theirs).read() ?? {});
+    // Their secrets are masked, so any that this user replaces may be one that they have changed.
+    this.#conflicts.push(...conflicts, ...replacedSecrets(before, mine));
+    this.control = this.form(value);
     fill(this.#fields, this.control.node);
+    const contested = this.#contested();
     return notice(
       "warn",
       h(
@@ -169,13 +195,14 @@ export class Editor {
         h("strong", {}, `Someone else has changed this ${nounOf(kind)}. `),
         "Nothing of yours was applied. The form now has their changes, below, with yours on top. Review it again.",
       ),
+      contested.length > 0 && h("p", {}, `Yours would overwrite their ${contested.join(", ")}.`),
       changeView({
         kind,
         name: this.#name,
         action: "update",
         before: base.data,
         after: theirs,
-        keys: same(base.data, theirs) ? ["a secret"] : [],
+        secrets: same(base.data, theirs) ? ["a secret"] : [],
       }),
     );
   }

@@ -12,6 +12,7 @@ import { Editor } from "./editor.js";
 import { monitorForm, trapMonitorForm } from "./monitor.js";
 import { outputForm } from "./output.js";
 import { scheduleForm } from "./schedule.js";
+import { sourceForm } from "./source.js";
 import { eventOf } from "./suggestions.js";
 
 /**
@@ -24,10 +25,17 @@ import { eventOf } from "./suggestions.js";
 const FORMS = {
   credentials: credentialForm,
   agents: agentForm,
+  sources: sourceForm,
   schedules: scheduleForm,
   monitors: () => monitorForm(createSchedule),
   "trap-monitors": trapMonitorForm,
   outputs: outputForm,
+};
+
+/** @type {Partial<Record<Kind, string>>} */
+const LEFT_BEHIND = {
+  outputs: "Records that still wait for it are kept, for an output of the same name.",
+  sources: "Its agents stay.",
 };
 
 const SLOW_MS = 600;
@@ -82,15 +90,17 @@ export async function deleteEntry(kind, name) {
       dialog.close();
       toast(`Deleted ${nounOf(kind)} ${name}.`);
     };
-    const backlog =
-      kind === "outputs"
-        ? " Records that still wait for it are kept, for an output of the same name."
-        : "";
-    dialog.show([h("p", {}, `You can bring it back from the history.${backlog}`), diffView(diff)], {
-      label: "Delete",
-      danger: true,
-      action,
-    });
+    dialog.show(
+      [
+        h("p", {}, `You can bring it back from the history. ${LEFT_BEHIND[kind] ?? ""}`),
+        diffView(diff),
+      ],
+      {
+        label: "Delete",
+        danger: true,
+        action,
+      },
+    );
   } catch (error) {
     dialog.show([
       refusal(error).status === 409 && h("p", {}, "It is still in use. Change what uses it first."),

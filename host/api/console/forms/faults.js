@@ -45,6 +45,17 @@ export function focusFirstFault(form) {
   fault?.scrollIntoView({ block: "nearest" });
 }
 
+/** Marks the inputs that cannot be read, and gives whether there are any. @param {Control} form */
+export function markUnreadable(form) {
+  form.read();
+  /** @type {NodeListOf<HTMLInputElement>} */
+  const invalid = form.node.querySelectorAll(":is(input, textarea):invalid:not([hidden] *)");
+  for (const node of invalid)
+    markFault({ node, labelled: node, read() {} }, node.validationMessage);
+  if (invalid.length > 0) focusFirstFault(form.node);
+  return invalid.length > 0;
+}
+
 /**
  * Gives back the faults that belong to no field.
  * @param {Control} form @param {string[]} base the steps that lead to the form's object

@@ -1,6 +1,7 @@
 // Labelled fields that together edit one object.
 
 import { fill, h, newId } from "../lib/dom.js";
+import { flag, json } from "./inputs.js";
 
 /**
  * @import { Keys } from "../lib/types.js"
@@ -19,6 +20,17 @@ import { fill, h, newId } from "../lib/dom.js";
  * @property {{ key: string, input: (value: any) => Input | undefined }} [follows]
  *   takes another input whenever that key changes
  */
+
+/** @param {string} help @returns {Field} */
+export const enabledField = (help) => ({
+  key: "enabled",
+  label: "Enabled",
+  input: flag(true),
+  help,
+});
+
+/** Puts fields under "Advanced". @param {Field[]} fields */
+export const advanced = (fields) => fields.map((field) => ({ ...field, advanced: true }));
 
 /** @param {Pick<Field, "label" | "help" | "wide">} field @param {Control} control */
 export function labelled({ label, help, wide }, control) {
@@ -43,7 +55,7 @@ export function labelled({ label, help, wide }, control) {
   return h("div", { class: style }, h("label", { for: id }, label), control.node, hint);
 }
 
-/** Keys that no field knows are kept as they are. @param {Field[]} fields @returns {Input} */
+/** Keys that no field shows are kept, and offered as JSON. @param {Field[]} fields @returns {Input} */
 export const group = (fields) => (given) => {
   /** @type {Keys} */
   const initial = given ?? {};
@@ -81,12 +93,16 @@ export const group = (fields) => (given) => {
       part.node.hidden = part.absent || part.field.when?.(values) === false;
     }
   }
+  adjust();
+  const unshown = Object.entries(initial).filter(
+    ([key, value]) => value !== undefined && !shown().some(({ field }) => field.key === key),
+  );
+  const others = unshown.length > 0 ? json(Object.fromEntries(unshown)) : undefined;
+
   function read() {
-    const unknown = Object.entries(initial).filter(
-      ([key]) => !fields.some((field) => field.key === key),
-    );
     const known = shown().map(({ field, control }) => [field.key, control.read()]);
-    const entries = [...known, ...unknown].filter(([, value]) => value !== undefined);
+    const rest = Object.entries(others?.read() ?? {});
+    const entries = [...known, ...rest].filter(([, value]) => value !== undefined);
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
   }
 
@@ -104,6 +120,7 @@ export const group = (fields) => (given) => {
     "div",
     { class: "group", oninput: adjust, onchange: adjust },
     grid(plain),
+    others && h("div", { class: "others" }, labelled({ label: "Other keys" }, others)),
     rare.length > 0 &&
       h(
         "details",
@@ -112,6 +129,5 @@ export const group = (fields) => (given) => {
         grid(rare),
       ),
   );
-  adjust();
   return { node, read, child: (step) => shown().find(({ field }) => field.key === step)?.control };
 };

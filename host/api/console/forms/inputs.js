@@ -1,7 +1,7 @@
 // Inputs for single values. One that is left alone gives back exactly what it was given.
 
 import { fill, h, newId } from "../lib/dom.js";
-import { parseJson, toJson } from "../lib/json.js";
+import { isObject, parseJson, toJson } from "../lib/json.js";
 import { debounce } from "../lib/timing.js";
 import { refusal } from "../ui/widgets.js";
 
@@ -20,7 +20,7 @@ import { refusal } from "../ui/widgets.js";
  * @typedef {{ placeholder?: string, suggest?: Suggestions, mono?: boolean }} TextOptions
  */
 
-const MASK = "********";
+export const MASK = "********";
 
 /** @param {Option} option @returns {[string, string]} */
 const pairOf = (option) => (typeof option === "string" ? [option, option] : option);
@@ -136,6 +136,10 @@ export function json(initial) {
   return control;
 }
 
+/** A template, or as JSON a list of them. @param {string} placeholder @returns {Input} */
+export const template = (placeholder) => (initial) =>
+  (Array.isArray(initial) ? json : text({ placeholder }))(initial);
+
 /** @param {boolean} [byDefault] @returns {Input} */
 export const flag =
   (byDefault = false) =>
@@ -169,3 +173,11 @@ export const reshaped = (input, toForm, fromForm) => (initial) => {
   }
   return { ...control, read };
 };
+
+/** A table that may be written as the value of one key alone. @param {Input} input @param {string} key */
+export const shorthand = (input, key) =>
+  reshaped(
+    input,
+    (stored) => (isObject(stored) ? stored : { [key]: stored }),
+    (shown) => (key in shown && Object.keys(shown).length === 1 ? shown[key] : shown),
+  );

@@ -1,6 +1,7 @@
 // Inputs for lists and for tables of keys.
 
 import { fill, h } from "../lib/dom.js";
+import { isObject, toJson } from "../lib/json.js";
 import { icon } from "../ui/icons.js";
 import { button } from "../ui/widgets.js";
 import { text, textBox } from "./inputs.js";
@@ -10,6 +11,9 @@ import { text, textBox } from "./inputs.js";
  * @typedef {TextOptions & { parse?: (typed: string) => unknown, keepEmpty?: boolean,
  *   create?: { label: string, action: () => Promise<string | undefined> } }} WordOptions
  */
+
+/** @param {unknown} item */
+const spelled = (item) => (isObject(item) ? toJson(item) : String(item));
 
 /** A list of short values. Enter adds one; what is still in the box counts too. @param {WordOptions} [options] @returns {Input} */
 export const words =
@@ -31,14 +35,14 @@ export const words =
           h(
             "span",
             { class: "chip" },
-            String(item),
+            spelled(item),
             button(
               icon("close"),
               () => {
                 set(items.toSpliced(index, 1));
                 input.focus();
               },
-              { "aria-label": `Remove ${item}` },
+              { "aria-label": `Remove ${spelled(item)}` },
             ),
           ),
         ),
@@ -133,7 +137,7 @@ export const rows =
       },
       { class: "small" },
     );
-    for (const value of initial ?? []) add(value);
+    for (const value of [initial ?? []].flat()) add(value);
 
     const filled = () => controls.filter((control) => control.read() !== undefined);
     return {
@@ -152,10 +156,13 @@ export const rows =
 export const pairs =
   (noun, keyOptions, valueInput, blank = "") =>
   (initial) => {
+    /** @type {Control[]} */
+    const keys = [];
     /** @type {Input} */
     function pair([initialKey, initialValue] = []) {
       const key = text(keyOptions)(initialKey);
       const value = valueInput(initialValue);
+      keys.push(key);
       key.labelled?.setAttribute("aria-label", `Key of the ${noun}`);
       value.labelled?.setAttribute("aria-label", `Value of the ${noun}`);
       function read() {
@@ -171,9 +178,24 @@ export const pairs =
     )(Object.entries(initial ?? {}));
     /** @returns {[string, unknown][]} */
     const entries = () => list.read() ?? [];
+    /** An object holds a key once, so the earlier value would be lost. */
+    function refuseRepeats() {
+      const seen = new Set();
+      for (const { labelled: box, read } of keys) {
+        if (!(box instanceof HTMLInputElement && list.node.contains(box))) continue;
+        const key = read();
+        box.setCustomValidity(key && seen.has(key) ? `Another ${noun} has this key.` : "");
+        seen.add(key);
+      }
+    }
+    function read() {
+      refuseRepeats();
+      const all = entries();
+      return all.length > 0 ? Object.fromEntries(all) : undefined;
+    }
     return {
       node: list.node,
-      read: () => (entries().length > 0 ? Object.fromEntries(entries()) : undefined),
+      read,
       child: (step) => list.child?.(String(entries().findIndex(([key]) => key === step))),
     };
   };

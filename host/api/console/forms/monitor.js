@@ -1,10 +1,12 @@
 // The forms of monitors and trap monitors.
 
-import { group } from "./group.js";
-import { choice, flag, json, number, reshaped, text, toNumber } from "./inputs.js";
+import { advanced, enabledField, group } from "./group.js";
+import { choice, flag, json, number, shorthand, template, text } from "./inputs.js";
 import { pairs, rows, words } from "./lists.js";
+import { READ } from "./read-rules.js";
 import { parametersInput } from "./schema.js";
 import { listEvents, listModules, oidOptions, suggestAgents } from "./suggestions.js";
+import { ROW_FIELDS, labelColumn } from "./table-rows.js";
 
 /**
  * @import { Module } from "../lib/types.js"
@@ -25,44 +27,51 @@ export function parametersField(modules, key, byDefault) {
   return { key: "params", label: "Parameters", input: json, wide: true, follows: { key, input } };
 }
 
+/** @param {Module[]} modules @param {"Filter" | "Transform"} label @param {string} usual comes first */
+function stageList(modules, label, usual) {
+  const sorted = modules.toSorted(
+    (left, right) => Number(right.name === usual) - Number(left.name === usual),
+  );
+  const stage = group(
+    [
+      { key: "use", label, input: choice(sorted.map(moduleOption)), wide: true },
+      parametersField(modules, "use"),
+      {
+        key: "event",
+        label: "Event to raise",
+        input: text(),
+        advanced: true,
+        help: "When a value passes. Other monitors can run on it.",
+      },
+      {
+        key: "scope",
+        label: "Who hears the event",
+        input: choice([
+          ["", "This agent"],
+          ["group", "Its whole group"],
+        ]),
+        advanced: true,
+      },
+      {
+        key: "on-error",
+        label: "If the filter fails",
+        input: choice([
+          ["", "Pass the values"],
+          ["drop", "Drop the values"],
+        ]),
+        advanced: true,
+      },
+    ].filter(({ key }) => label === "Filter" || key !== "on-error"),
+  );
+  return rows(shorthand(stage, "use"), label.toLowerCase());
+}
+
 /** @param {Module[]} modules @returns {Field} */
 function filtersField(modules) {
-  const usual = modules.toSorted(
-    (left, right) => Number(right.name === "state-change") - Number(left.name === "state-change"),
-  );
-  const filter = group([
-    { key: "use", label: "Filter", input: choice(usual.map(moduleOption)), wide: true },
-    parametersField(modules, "use"),
-    {
-      key: "event",
-      label: "Event to raise",
-      input: text(),
-      advanced: true,
-      help: "When a value passes. Other monitors can run on it.",
-    },
-    {
-      key: "scope",
-      label: "Who hears the event",
-      input: choice([
-        ["", "This agent"],
-        ["group", "Its whole group"],
-      ]),
-      advanced: true,
-    },
-    {
-      key: "on-error",
-      label: "If the filter fails",
-      input: choice([
-        ["", "Pass the values"],
-        ["drop", "Drop the values"],
-      ]),
-      advanced: true,
-    },
-  ]);
   return {
     key: "filters",
     label: "Filters",
-    input: rows(filter, "filter"),
+    input: stageList(modules, "Filter", "state-change"),
     wide: true,
     help: "With none, everything is recorded. Several run side by side, on the same input.",
   };
@@ -89,70 +98,6 @@ const PRIORITY = {
   input: number(5),
   help: "0 to 9. When an output is full, the lowest is dropped first.",
 };
-
-/** @type {Field} */
-const READ = {
-  key: "read",
-  label: "How to read values",
-  wide: true,
-  help: "For the values at and below an OID.",
-  input: pairs(
-    "rule",
-    oidOptions("such as hrStorageSize"),
-    group([
-      {
-        key: "as",
-        label: "Read as",
-        input: choice([
-          ["", "What the device says it is"],
-          ["text", "Text"],
-          ["bytes", "Bytes"],
-          ["number", "The first number in a text"],
-          ["unsigned", "Unsigned"],
-          ["big-endian", "An integer in bytes, the highest first"],
-          ["little-endian", "An integer in bytes, the lowest first"],
-        ]),
-      },
-      { key: "missing", label: "Values that mean no reading", input: words() },
-    ]),
-    {},
-  ),
-};
-
-const labelColumn = reshaped(
-  group([
-    { key: "oid", label: "Column", input: text(oidOptions("such as IF-MIB::ifName")) },
-    { key: "as", label: "Label", input: text({ placeholder: "the column's name" }) },
-    {
-      key: "via",
-      label: "By way of these columns",
-      input: words(oidOptions("")),
-      advanced: true,
-      help: "Each one's value is the index into the next.",
-    },
-    {
-      key: "parts",
-      label: "Parts of the index to join by",
-      input: words({ parse: toNumber, placeholder: "all" }),
-      advanced: true,
-    },
-  ]),
-  (stored) => (typeof stored === "string" ? { oid: stored } : stored),
-  (shown) => (shown.oid && Object.keys(shown).length === 1 ? shown.oid : shown),
-);
-
-const condition = reshaped(
-  group([
-    {
-      key: "patterns",
-      label: "Has one of these values",
-      input: words({ placeholder: "* and ? are wildcards" }),
-    },
-    { key: "negated", label: "Keep the other rows instead", input: flag() },
-  ]),
-  (stored) => (stored.not ? { patterns: stored.not, negated: true } : { patterns: stored }),
-  ({ patterns = [], negated }) => (negated ? { not: patterns } : patterns),
-);
 
 /** @type {Field[]} */
 const ADVANCED = [
@@ -189,25 +134,8 @@ const ADVANCED = [
       { key: "has", label: "Has values below", input: words(oidOptions("")), wide: true },
     ]),
   },
-  {
-    key: "where",
-    label: "Only rows where",
-    wide: true,
-    input: pairs("condition", oidOptions("such as IF-MIB::ifType"), condition, []),
-  },
+  ...ROW_FIELDS,
   READ,
-  {
-    key: "index-labels",
-    label: "Labels from the index",
-    input: words({ placeholder: "vlan, then peer:ip" }),
-    help: "One for each part, as LABEL or LABEL:TYPE; _ skips a part.",
-  },
-  {
-    key: "ignore-index",
-    label: "Parts of the index to ignore",
-    input: words({ parse: toNumber }),
-    help: "Counted from 1.",
-  },
   { key: "max-values", label: "Most values of a walk", input: number("1000000") },
   { key: "max-time", label: "Longest time of a walk", input: text({ placeholder: "10m" }) },
   { key: "context", label: "v3 context", input: text({ placeholder: "that of the agent" }) },
@@ -258,8 +186,16 @@ export async function monitorForm(newSchedule) {
       wide: true,
       help: "Such as the name of a port, for each of its values.",
     },
+    {
+      key: "transforms",
+      label: "Transforms",
+      input: stageList(modules, "Transform", "rate"),
+      wide: true,
+      help: "They compute values, such as rates. Each works on what the one before passes.",
+    },
     filtersField(modules),
-    ...ADVANCED.map((field) => ({ ...field, advanced: true })),
+    enabledField("It polls nothing while this is off."),
+    ...advanced(ADVANCED),
   ]);
 }
 
@@ -284,8 +220,7 @@ export async function trapMonitorForm() {
     {
       key: "message",
       label: "Message",
-      input: (initial) =>
-        (Array.isArray(initial) ? json : text({ placeholder: "its name and varbinds" }))(initial),
+      input: template("its name and varbinds"),
       wide: true,
       help: "With varbinds and labels in braces, such as {ifName} is down.",
     },
@@ -297,6 +232,13 @@ export async function trapMonitorForm() {
       help: "Columns that a monitor labels its own rows with, such as ifName.",
     },
     filtersField(modules.filter((module) => !module.description?.traits.includes("values-only"))),
+    enabledField("It takes no traps while this is off."),
+    {
+      key: "key",
+      label: "The varbind that names the row",
+      input: text(oidOptions("such as IF-MIB::ifIndex")),
+      advanced: true,
+    },
     { ...PRIORITY, advanced: true },
     { ...READ, advanced: true },
   ]);

@@ -20,6 +20,7 @@ export const OUTPUT_TYPES = {
   trap: "Traps to another manager",
   flight: "Arrow Flight stream",
   stdout: "Standard output",
+  scrape: "Scraped by Prometheus",
 };
 
 /** @param {string[]} types */
@@ -108,6 +109,23 @@ const DESTINATION = [
 
 /** @type {Field[]} */
 const ADVANCED = [
+  {
+    key: "take",
+    label: "Takes",
+    input: choice([
+      ["", "What suits its format"],
+      ["news", "What the filters pass"],
+      ["all", "Every value"],
+    ]),
+    help: "Formats for metrics take every value, and the others what the filters pass.",
+  },
+  {
+    key: "repeat",
+    label: "Repeat values every",
+    input: text({ placeholder: "2m" }),
+    when: (values) => values.take !== "news",
+    help: "If it takes every value, those that are polled less often.",
+  },
   {
     key: "max-size",
     label: "Size of a full file",
@@ -201,6 +219,8 @@ export async function outputForm() {
       when: formatted,
       wide: true,
     },
+    { ...parametersField(modules, "no key", "prometheus-text"), when: only("scrape") },
+    // The parameters of the chosen format.
     { ...parametersField(modules, "format", "json"), when: formatted },
     ...ownParameters,
     {

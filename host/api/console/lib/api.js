@@ -18,7 +18,7 @@ const GATEWAY_FAILURES = [502, 504];
 export const hostEvents = new EventTarget();
 
 /** @param {string} name */
-const announce = (name) => hostEvents.dispatchEvent(new Event(name));
+export const announce = (name) => hostEvents.dispatchEvent(new Event(name));
 
 export class ApiError extends Error {
   /**

@@ -9,8 +9,8 @@
 /** Control characters but tab and newline, and those that reorder or hide the text around them. */
 const UNSEEN = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu;
 
-/** @param {string} text */
-function visible(text) {
+/** As the page shows it. @param {string} text */
+export function visible(text) {
   return text
     .replaceAll("\r\n", "\n")
     .replace(UNSEEN, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

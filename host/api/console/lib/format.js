@@ -4,10 +4,14 @@
 
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const FRACTION = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
 /** @param {number | bigint} number */
 export const count = (number) => WHOLE.format(number);
+
+/** Enough digits to tell a small number from 0. @param {number} number */
+export const fraction = (number) => (Math.abs(number) < 1 ? SMALL : FRACTION).format(number);
 
 /** @param {number} number */
 export const short = (number) => (number < 1 ? FRACTION : SHORT).format(number);

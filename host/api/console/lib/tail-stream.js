@@ -8,8 +8,8 @@ import { pause } from "./timing.js";
 const RETRY_MS = 2000;
 const DATA = "data: ";
 
-/** @param {Response} response @param {(lines: string[]) => void} take */
-async function readEvents(response, take) {
+/** Hands over the data of server-sent events. @param {Response} response @param {(lines: string[]) => void} take */
+export async function readEvents(response, take) {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {

@@ -5,7 +5,7 @@
  *   The signal ends when the user leaves the page.
  * @typedef {(view: View) => HTMLElement} Page
  * @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone
- * @typedef {"credentials" | "agents" | "schedules" | "monitors" | "trap-monitors" | "outputs"} Kind
+ * @typedef {"credentials" | "agents" | "sources" | "schedules" | "monitors" | "trap-monitors" | "outputs"} Kind
  * @typedef {Record<string, any>} Keys The keys of an entry, or any other JSON object.
  * @typedef {Record<string, number>} Counts
  * @typedef {{ path: string, message: string }} Fault
@@ -13,8 +13,8 @@
 
 /**
  * @typedef {{ kind: Kind, name: string, action: "create" | "update" | "delete", keys?: string[],
- *   before?: Keys, after?: Keys }} Change
- * @typedef {{ revision: number, diff: Change[], left_out?: string[],
+ *   secrets?: string[], before?: Keys, after?: Keys }} Change
+ * @typedef {{ revision: number, diff: Change[], warnings?: Fault[], left_out?: string[],
  *   skipped?: { line: number, name?: string }[], skipped_omitted?: number }} Applied
  * @typedef {{ revision: number, time: string, author: string, note?: string, created: number,
  *   updated: number, deleted: number }} Revision
@@ -29,11 +29,16 @@
  *   seconds_until_caught_up?: number, dropped: { count: number }[], error?: string,
  *   spool_error?: string, rejected_records: number }} Backlog
  * @typedef {{ name: string, queued_records: number, rejected_records: number }} Orphan
+ * @typedef {{ addresses: number, done: number, answered: number }} ScanProgress
+ * @typedef {{ name: string, state: "running" | "ok" | "failed" | "held" | "paused" | "elsewhere",
+ *   progress?: ScanProgress, error?: string, node?: string, last_run?: string, found: number,
+ *   created: number, updated: number, deleted: number, held?: number, held_agents?: string[],
+ *   notes?: string[] }} SourceStatus
  * @typedef {{ version: string, uptime_seconds: number, counted_seconds: number, revision: number,
  *   entries: Record<Kind, number>, agents: { up: number, down: number, unknown: number },
  *   polls: { started: number, answered: number, failed: Counts, missed: Counts },
  *   round_trips: { count: number, sum_seconds: number }, outputs: Backlog[],
- *   orphans: Orphan[], outdated_sets: { name: string }[],
+ *   orphans: Orphan[], sources: SourceStatus[], outdated_sets: { name: string }[],
  *   streams: { name: string, readers: number }[], ledger: Stage[] }} Status
  * @typedef {{ time: string, reason: string, message: string, count?: number }} Alert
  * @typedef {{ name: string, peer: string, version: string, zones: string[], revision: number,

@@ -6,7 +6,6 @@ import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
 import { pager, table } from "../ui/table.js";
 import {
-  aside,
   button,
   card,
   empty,
@@ -24,6 +23,7 @@ import {
   writeButton,
 } from "../ui/widgets.js";
 import { STATES, checkAgent, stateBadge } from "./agent-check.js";
+import { discoverAgents } from "./discover.js";
 import { importAgents } from "./import.js";
 
 /** @import { Agent, AgentState, Fleet, Page } from "../lib/types.js" */
@@ -37,6 +37,7 @@ export function agentsHeading(current) {
     heading(
       "Agents",
       "The devices that this host polls and takes traps from.",
+      writeButton([icon("radar"), "Discover"], discoverAgents),
       writeButton([icon("upload"), "Import CSV"], importAgents),
       writeButton([icon("plus"), "Add agent"], () => createEntry("agents"), { class: "primary" }),
     ),
@@ -152,8 +153,7 @@ export function agentsPage({ query, signal }) {
         "",
         empty(
           "No agents yet",
-          "An agent is a device that speaks SNMP. Add one, or import a list of them.",
-          aside(["It needs a ", link("credential", "credentials"), " first."]),
+          "An agent is a device that speaks SNMP. Discover those of a network, import a list, or add one.",
         ),
       );
     const end = offset + items.length;

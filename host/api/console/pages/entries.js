@@ -4,7 +4,7 @@ import { createEntry, deleteEntry, editEntry } from "../forms/entries.js";
 import { OUTPUT_TYPES } from "../forms/output.js";
 import { eventOf, rhythmOf } from "../forms/suggestions.js";
 import { get } from "../lib/api.js";
-import { count, nounOf, plural, sentenceCase, some } from "../lib/format.js";
+import { nounOf, plural, sentenceCase, some } from "../lib/format.js";
 import { latestStatus } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
@@ -22,9 +22,12 @@ import {
   muted,
   rowButton,
   stack,
+  tabs,
   writeButton,
 } from "../ui/widgets.js";
-import { outputHealth } from "./overview-tables.js";
+import { OUTPUT_TABS } from "./backlogs.js";
+import { outputHealth, waitingIn } from "./overview-tables.js";
+import { SOURCE_COLUMNS, sourceActions } from "./sources.js";
 
 /**
  * @import { Keys, Kind, Page } from "../lib/types.js"
@@ -32,6 +35,13 @@ import { outputHealth } from "./overview-tables.js";
  */
 
 const PAGE_SIZE = 100;
+const FIXED_FORMATS = {
+  flight: "Arrow",
+  scrape: "Prometheus text",
+  alertmanager: "Alerts",
+  syslog: "RFC 5424",
+  trap: "SNMP",
+};
 
 /** @param {string} everyone @returns {Column<Keys>} */
 const audience = (everyone) => ({
@@ -40,22 +50,23 @@ const audience = (everyone) => ({
     select ? labelList(select) : agents ? some(agents) : muted(everyone),
 });
 
+/** @param {Keys[]} stages */
+const moduleNames = (stages = []) => some(stages.map(({ use }) => use)) || muted("none");
+
 /** @type {Column<Keys>} */
-const FILTERS = {
-  title: "Filters",
-  cell: ({ filters = [] }) =>
-    some(filters.map((/** @type {Keys} */ filter) => filter.use)) || muted("none"),
-};
+const FILTERS = { title: "Filters", cell: ({ filters }) => moduleNames(filters) };
 
 /** @param {Keys} output */
-function delivery({ name }) {
+function delivery({ name, type }) {
+  if (type === "scrape") return mono(`/v1/scrape/${name}`);
   const status = latestStatus();
   const backlogs = status?.outputs.filter((output) => output.name.split("+")[0] === name) ?? [];
   const readers = status?.streams.find((stream) => stream.name === name)?.readers;
   return [
     backlogs.map((output) => [
       outputHealth(output),
-      aside(output.error ?? `${count(output.queued_records)} waiting`),
+      aside(waitingIn(output)),
+      aside(output.error ?? output.spool_error),
     ]),
     aside(readers !== undefined && plural(readers, "reader")),
   ];
@@ -75,6 +86,7 @@ const LISTS = {
       },
       audience("all"),
       { title: "Runs on", cell: ({ on }) => some(on) },
+      { title: "Transforms", cell: ({ transforms }) => moduleNames(transforms) },
       FILTERS,
     ],
   },
@@ -87,6 +99,11 @@ const LISTS = {
       audience("every sender"),
       FILTERS,
     ],
+  },
+  sources: {
+    about: "Scans and inventories that add agents, and keep them up to date.",
+    advice: "A source scans your networks on an interval, or follows NetBox or a list of targets.",
+    columns: SOURCE_COLUMNS,
   },
   schedules: {
     about: "When monitors run.",
@@ -135,10 +152,10 @@ const LISTS = {
       },
       {
         title: "Format",
-        cell: ({ type, format }) => (type === "flight" ? "Arrow" : (format ?? "json")),
+        cell: ({ type, format }) => Reflect.get(FIXED_FORMATS, type) ?? format ?? "json",
       },
       { title: "Monitors", cell: ({ monitors }) => (monitors ? some(monitors) : muted("all")) },
-      { title: "Delivery", cell: delivery },
+      { title: "Delivery", style: "prose", cell: delivery },
     ],
   },
 };
@@ -166,13 +183,17 @@ export const entriesPage =
             {
               title: "Name",
               style: "tight",
-              cell: ({ name }) => button(name, () => editEntry(kind, name), { class: "name" }),
+              cell: ({ name, enabled }) => [
+                button(name, () => editEntry(kind, name), { class: "name" }),
+                enabled === false && [" ", badge("Paused")],
+              ],
             },
             ...columns,
             {
               title: "Actions",
               style: "actions",
               cell: ({ name }) => [
+                kind === "sources" && sourceActions(name),
                 kind.endsWith("monitors") &&
                   link(
                     "Tail",
@@ -198,6 +219,7 @@ export const entriesPage =
         kind === "monitors" && link("Pick in the MIB browser", "mibs", {}, { class: "button" }),
         writeButton([icon("plus"), `Add ${noun}`], () => createEntry(kind), { class: "primary" }),
       ),
+      kind === "outputs" && tabs(OUTPUT_TABS, kind),
       list.node,
     );
   };

@@ -4,7 +4,7 @@ import { ApiError, configTag, get, write } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { count, dateTime, plural } from "../lib/format.js";
 import { Dialog } from "../ui/dialog.js";
-import { changeCounts, countsOf, diffView } from "../ui/diff.js";
+import { changeCounts, countsOf, diffView, warningsOf } from "../ui/diff.js";
 import { live } from "../ui/live.js";
 import { Cursors, pager, table } from "../ui/table.js";
 import {
@@ -69,10 +69,11 @@ function rollBack(revision) {
   async function preview() {
     const headers = { "If-Match": await configTag() };
     /** @type {Applied} */
-    const { diff } = await write("POST", path, {
+    const reply = await write("POST", path, {
       headers,
       query: { "dry-run": true, detail: true },
     });
+    const { diff } = reply;
     if (diff.length === 0)
       return dialog.show(notice("info", "The configuration is already what it was then."));
     dialog.show(
@@ -82,6 +83,7 @@ function rollBack(revision) {
           {},
           "This undoes every later change, as a new revision. Modules, MIBs and tokens stay as they are.",
         ),
+        warningsOf(reply),
         changeCounts(countsOf(diff)),
         diffView(diff),
       ],

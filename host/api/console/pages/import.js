@@ -14,6 +14,8 @@ import { button, notice, toast } from "../ui/widgets.js";
 /** @import { Applied } from "../lib/types.js" */
 
 const EXAMPLE = "Name,Address,Role\nsw1,192.0.2.1,switch\nups1,192.0.2.7:1161,ups";
+/** The preview of a larger file names only the keys that change. */
+const DETAILED_BYTES = 1 << 20;
 const CHARSETS = ["windows-1252", "windows-1250", "windows-1251", "gbk", "big5", "shift_jis"];
 
 /** @param {Applied} reply */
@@ -50,14 +52,19 @@ export async function importAgents() {
     h(
       "p",
       { class: "help" },
-      "Only the address is required. Columns such as name, port, credential and group are understood, and any other becomes a label. A row with no address is skipped, and any other replaces the agent of its name.",
+      "Only the address is required. Columns such as name, port, credential and group are understood, and any other becomes a label. A row with no address is skipped, and any other updates the agent of its name, which keeps what the file has no column for.",
     ),
     h("pre", {}, EXAMPLE),
   ];
   /** @param {boolean} dryRun @returns {Promise<Applied>} */
   const send = (dryRun) =>
     write("POST", "/v1/import", {
-      query: { credential: credential.read(), charset: charset.read(), "dry-run": dryRun },
+      query: {
+        credential: credential.read(),
+        charset: charset.read(),
+        "dry-run": dryRun,
+        detail: dryRun && Number(content?.size) < DETAILED_BYTES,
+      },
       body: content,
     });
   const showForm = () => dialog.show(form, { label: "Review changes", action: review });
@@ -90,5 +97,6 @@ export async function importAgents() {
     dialog.close();
     toast(`Imported ${plural(diff.length, "agent")}.`);
   }
+  dialog.guard(() => Boolean(content));
   showForm();
 }

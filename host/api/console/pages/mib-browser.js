@@ -18,7 +18,7 @@ import {
 } from "../ui/widgets.js";
 import { mibsHeading } from "./mib-files.js";
 import { mibSelection } from "./mib-selection.js";
-import { MibTree } from "./mib-tree.js";
+import { MOST_FOUND, MibTree } from "./mib-tree.js";
 
 /**
  * @import { MibNode, Page } from "../lib/types.js"
@@ -55,6 +55,7 @@ function describe(node, { type, units, index_names: index, enumeration, descript
 export function mibBrowserPage({ query, signal }) {
   const details = h("div", { "aria-live": "polite" });
   const trouble = stack();
+  const cutShort = h("span", { class: "warn", role: "status" });
   /** @type {MibNode | undefined} */
   let visited;
   const selection = mibSelection(signal, () => tree.draw());
@@ -92,9 +93,14 @@ export function mibBrowserPage({ query, signal }) {
   /** @param {string} text */
   async function load(text, oid = MIB_2) {
     keepInAddress("mibs", { q: text });
-    await (text ? tree.search(text) : tree.reveal(oid)).catch((error) =>
-      fill(trouble, padded(problem(error))),
-    );
+    fill(cutShort);
+    try {
+      if (!text) await tree.reveal(oid);
+      else if (await tree.search(text))
+        fill(cutShort, `Only the first ${MOST_FOUND} matches are shown. Type more to narrow them.`);
+    } catch (error) {
+      fill(trouble, padded(problem(error)));
+    }
   }
 
   search.onkeydown = (event) => {
@@ -115,7 +121,12 @@ export function mibBrowserPage({ query, signal }) {
         h("header", {}, search),
         trouble,
         tree.node,
-        h("footer", { class: "pager small" }, muted("Arrow keys move and open · Space ticks")),
+        h(
+          "footer",
+          { class: "pager small" },
+          muted("Arrow keys move and open · Space ticks"),
+          cutShort,
+        ),
       ),
       stack(selection.node, details),
     ),

@@ -4,7 +4,7 @@ import { get, pathOf, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, plural, some } from "../lib/format.js";
 import { Dialog, confirmAction } from "../ui/dialog.js";
-import { dropZone, nameOfFile } from "../ui/files.js";
+import { dropZone, nameOfFile, textOfFile } from "../ui/files.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
 import { table } from "../ui/table.js";
@@ -17,6 +17,7 @@ import {
   muted,
   notice,
   padded,
+  refusal,
   rowButton,
   searchBox,
   stack,
@@ -32,6 +33,7 @@ import {
 
 const MOST_ROWS = 200;
 const EVERY_MS = 30_000;
+const NO_MODULE = "holds no MIB module";
 const MODULE_HEAD = /^[ \t]*([A-Za-z][\w-]*)\s+DEFINITIONS\b/gm;
 
 /** @param {MibModule} module */
@@ -66,11 +68,34 @@ function moduleTable(modules, ...more) {
   ];
 }
 
-/** Under the name of its module, as the command line does, so that a new edition replaces the old. @param {File} file @returns {Promise<[string, string]>} */
+/** Under the name of its module, as the command line does, so that a new edition replaces the old. @param {File} file */
 async function named(file) {
-  const text = await file.text();
+  const text = await textOfFile(file);
   const [first, second] = text.matchAll(MODULE_HEAD);
-  return [(!second && first?.[1]) || nameOfFile(file), text];
+  return { name: (!second && first?.[1]) || nameOfFile(file), text, file };
+}
+
+/**
+ * Vendors' folders also hold READMEs and the like. Those are left out, and the rest is stored.
+ * @param {Awaited<ReturnType<typeof named>>[]} chosen
+ */
+async function store(chosen) {
+  /** @param {typeof chosen} kept @returns {Promise<{ created: string[], updated: string[] }>} */
+  const post = (kept) =>
+    write("POST", "/v1/mibs", {
+      body: { files: Object.fromEntries(kept.map(({ name, text }) => [name, text])) },
+    });
+  let kept = chosen.filter(({ text }) => text.includes("DEFINITIONS"));
+  // With nothing left, the host says why in its own words.
+  if (kept.length === 0) kept = chosen;
+  const stored = await post(kept).catch((error) => {
+    const unfit = refusal(error).faults.filter(({ message }) => message.includes(NO_MODULE));
+    kept = kept.filter(({ name }) => !unfit.some(({ path }) => path === `mibs.${name}`));
+    if (unfit.length === 0 || kept.length === 0) throw error;
+    return post(kept);
+  });
+  const leftOut = chosen.filter((one) => !kept.includes(one)).map(({ file }) => file.name);
+  return { ...stored, leftOut };
 }
 
 /** @param {() => unknown} onUpload */
@@ -87,9 +112,9 @@ function uploadMibs(onUpload) {
   /** @param {File[]} chosen */
   async function upload(chosen) {
     dialog.tell(notice("info", `Loading ${plural(chosen.length, "file")}…`));
-    const files = Object.fromEntries(await Promise.all(chosen.map(named)));
-    const { created, updated } = await write("POST", "/v1/mibs", { body: { files } });
-    Object.keys(files).forEach((name) => uploaded.add(name));
+    const files = await Promise.all(chosen.map(named));
+    const { created, updated, leftOut } = await store(files);
+    files.forEach(({ name }) => uploaded.add(name));
     // An earlier file of this dialog may have been waiting for one of these.
     /** @type {{ modules: MibModule[] }} */
     const loaded = await get("/v1/mibs");
@@ -97,6 +122,8 @@ function uploadMibs(onUpload) {
     const lacking = [...new Set(modules.flatMap(needs))];
     dialog.show([
       notice("good", `${count(created.length)} added, ${count(updated.length)} replaced.`),
+      leftOut.length > 0 &&
+        notice("info", `Left out, with no MIB module in them: ${some(leftOut, 20)}.`),
       lacking.length > 0 &&
         notice(
           "warn",

@@ -12,6 +12,7 @@ import { muted, refusal, toast } from "../ui/widgets.js";
 
 /** Deeper levels would leave no room for the name. */
 const DEEPEST_INDENT = 16;
+export const MOST_FOUND = 200;
 
 /** @param {MibNode[]} nodes @param {Branch} [parent] @returns {Branch[]} */
 const branchesOf = (nodes, parent) =>
@@ -72,11 +73,14 @@ export class MibTree {
     if (load === this.#loads) this.#replace(roots, reached);
   }
 
-  /** @param {string} text */
+  /** Gives whether more was found than is shown. @param {string} text */
   async search(text) {
     const load = ++this.#loads;
-    const roots = branchesOf((await get("/v1/mib-tree", { q: text })).items);
-    if (load === this.#loads) this.#replace(roots, roots[0]);
+    const { items } = await get("/v1/mib-tree", { q: text, limit: MOST_FOUND + 1 });
+    if (load !== this.#loads) return false;
+    const roots = branchesOf(items.slice(0, MOST_FOUND));
+    this.#replace(roots, roots[0]);
+    return items.length > MOST_FOUND;
   }
 
   /** @param {Branch[]} roots @param {Branch | undefined} current */

@@ -1,7 +1,7 @@
 import { group, labelled } from "../forms/group.js";
 import { flag, number, text } from "../forms/inputs.js";
-import { pathOf, withQuery, write } from "../lib/api.js";
-import { Dialog } from "../ui/dialog.js";
+import { get, pathOf, withQuery, write } from "../lib/api.js";
+import { Dialog, confirmAction } from "../ui/dialog.js";
 import { dropZone, nameOfFile } from "../ui/files.js";
 import { notice, toast } from "../ui/widgets.js";
 
@@ -24,6 +24,13 @@ const LIMITS = [
   { key: "log-rate", label: "Log lines a second", input: number("as before, or 20") },
 ];
 
+/** @param {string} name */
+async function isDeployed(name) {
+  /** @type {{ items: { name: string }[] }} */
+  const { items } = await get("/v1/modules");
+  return items.some((module) => module.name === name);
+}
+
 /** @param {string} [existing] the module that gets a new version */
 export function uploadModule(existing) {
   const dialog = new Dialog(existing ? `New version of ${existing}` : "Upload a module");
@@ -41,14 +48,25 @@ export function uploadModule(existing) {
   /** @type {File | undefined} */
   let file;
   const zone = dropZone("Choose a .wasm file", { accept: ".wasm" }, ([chosen]) => {
-    file = chosen;
-    if (chosen && !name.read() && name.labelled instanceof HTMLInputElement)
+    // A name that came from the file before follows this one; one that was typed stays.
+    const isTyped = existing || (name.read() && name.read() !== (file && nameOfFile(file)));
+    if (chosen && !isTyped && name.labelled instanceof HTMLInputElement)
       name.labelled.value = nameOfFile(chosen);
+    file = chosen;
   });
+  dialog.guard(() => Boolean(file));
 
   async function action() {
     if (!file || !name.read())
       return dialog.tell(notice("bad", "Choose a file, and give the module a name."));
+    if (existing || options.read()?.shadow || !(await isDeployed(name.read()))) return deploy();
+    confirmAction(
+      `Replace ${name.read()}?`,
+      `A module has this name already. ${file.name} would take its place at once, wherever it is used.`,
+      { label: "Replace", danger: true, action: () => void dialog.run(deploy) },
+    );
+  }
+  async function deploy() {
     dialog.tell(notice("info", "Checking and compiling it. A large module takes a while…"));
     const deployed = await write("PUT", pathOf("modules", name.read()), {
       query: options.read(),

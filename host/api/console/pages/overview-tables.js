@@ -30,6 +30,7 @@ const STAGES = {
   forwarded: "Traps from other nodes",
   "trap-monitors": "Trap monitors",
   replies: "Replies to polls",
+  transform: "Transform",
   filter: "Filter",
   routing: "Routing",
   output: "Output",
@@ -49,17 +50,31 @@ export function outputHealth(output) {
 }
 
 /** @param {Backlog} output */
-function backlog(output) {
+export function waitingIn({ queued_records: records, queued_bytes: size, limit_bytes: limit }) {
+  return `${count(records)} waiting, ${bytes(size)} of ${bytes(limit)}`;
+}
+
+/** @param {Backlog} output */
+export function outlookOf(output) {
   const dropped = sum(output.dropped.map((drop) => drop.count));
   const outlook = [
     `${count(output.written_records)} delivered`,
     dropped > 0 && `${count(dropped)} dropped`,
     output.rejected_records > 0 && `${count(output.rejected_records)} can be sent again`,
-    `${count(output.queued_records)} waiting, ${bytes(output.queued_bytes)} of ${bytes(output.limit_bytes)}`,
+    waitingIn(output),
     (output.oldest_seconds ?? 0) > BEHIND_SECONDS && `oldest ${span(output.oldest_seconds ?? 0)}`,
     output.seconds_until_full !== undefined && `full in ${span(output.seconds_until_full)}`,
     output.seconds_until_caught_up && `caught up in ${span(output.seconds_until_caught_up)}`,
   ];
+  return h(
+    "div",
+    { class: "outlook muted small" },
+    outlook.filter(Boolean).map((part) => h("span", {}, part)),
+  );
+}
+
+/** @param {Backlog} output */
+function backlog(output) {
   const error = output.error ?? output.spool_error;
   return h(
     "li",
@@ -70,11 +85,7 @@ function backlog(output) {
       value: output.queued_bytes,
       "aria-label": `Backlog of ${output.name}`,
     }),
-    h(
-      "div",
-      { class: "outlook muted small" },
-      outlook.filter(Boolean).map((part) => h("span", {}, part)),
-    ),
+    outlookOf(output),
     error && h("div", { class: "small bad" }, error),
   );
 }
@@ -89,7 +100,7 @@ function orphanedBacklog({ name, queued_records: queued, rejected_records: rejec
       "div",
       { class: "muted small" },
       `${plural(queued + rejected, "record")} kept. Add an output of this name, or see `,
-      mono("trapline output"),
+      link("its backlog", "backlogs"),
     ),
   );
 }

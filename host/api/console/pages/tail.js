@@ -3,6 +3,7 @@ import { choice, text } from "../forms/inputs.js";
 import { suggestAgents } from "../forms/suggestions.js";
 import { fill, h, patch } from "../lib/dom.js";
 import { count, plural } from "../lib/format.js";
+import { parseJson, same } from "../lib/json.js";
 import { followTail } from "../lib/tail-stream.js";
 import { debounce, pause } from "../lib/timing.js";
 import {
@@ -15,14 +16,22 @@ import {
   searchBox,
   stack,
 } from "../ui/widgets.js";
-import { recordRow } from "./tail-row.js";
+import { hasText, recordRow } from "./tail-row.js";
 
-/** @import { Page } from "../lib/types.js" */
+/** @import { Keys, Page } from "../lib/types.js" */
 
 const MOST_ROWS = 300;
 const DRAW_EVERY_MS = 250;
 /** The more rows a draw has added, the later the next, so a flood leaves the page responsive. */
 const REST_MS_A_ROW = 5;
+
+/** Whether a name fits a pattern with * and ?, as the host has it. @param {string | undefined} pattern */
+function glob(pattern) {
+  if (!pattern) return () => true;
+  const escaped = pattern.replace(/[$()+.[\\\]^{|}]/g, "\\$&");
+  const expression = new RegExp(`^${escaped.replaceAll("?", ".").replace(/\*+/g, ".*")}$`, "u");
+  return (name = "") => expression.test(name);
+}
 
 /** The latest records, newest first. */
 class Rows {
@@ -33,6 +42,10 @@ class Rows {
   skipped = 0;
   /** @type {string[]} */
   waiting = [];
+  /** @type {WeakMap<Element, Keys>} */
+  #records = new WeakMap();
+  /** @type {(record: Keys) => boolean} */
+  #isWanted = () => true;
 
   /** @param {string[]} lines */
   take(lines) {
@@ -41,9 +54,21 @@ class Rows {
     this.waiting = this.waiting.concat(lines).slice(-MOST_ROWS);
   }
 
+  /** Other rows are only hidden, so a wider filter brings them back. @param {(record: Keys) => boolean} isWanted */
+  showOnly(isWanted) {
+    this.#isWanted = isWanted;
+    for (const row of this.body.rows) row.hidden = !isWanted(this.#records.get(row) ?? {});
+  }
+
   draw() {
     if (this.paused) return;
-    this.body.prepend(...this.waiting.splice(0).reverse().map(recordRow));
+    for (const line of this.waiting.splice(0)) {
+      const record = parseJson(line);
+      const row = recordRow(record);
+      row.hidden = !this.#isWanted(record);
+      this.#records.set(row, record);
+      this.body.prepend(row);
+    }
     while (this.body.rows.length > MOST_ROWS) this.body.deleteRow(-1);
   }
 
@@ -66,9 +91,14 @@ export function tailPage({ query, signal }) {
     ["value", "Values"],
     ["trap", "Traps"],
     ["unreachable", "Failed polls"],
+    ["alarm", "Alarms"],
     ["alert", "Alerts"],
   ])(given("kind"));
   let search = given("q") ?? "";
+  /** @param {Keys} record */
+  const isFound = (record) => !search || hasText(record, search.toLowerCase());
+  /** The filter that the host applies. @type {Keys | undefined} */
+  let followed;
   let connection = new AbortController();
   let link = { open: false, trouble: "" };
 
@@ -82,7 +112,7 @@ export function tailPage({ query, signal }) {
 
   function draw() {
     rows.draw();
-    quiet.hidden = rows.body.rows.length > 0;
+    quiet.hidden = [...rows.body.rows].some((row) => !row.hidden);
     const flowing = rows.paused ? badge("Paused", "info") : badge("Live", "good");
     patch(
       state,
@@ -114,18 +144,25 @@ export function tailPage({ query, signal }) {
   function connect() {
     if (signal.aborted) return;
     const filter = { agent: agent.read(), monitor: monitor.read(), kind: kind.read() };
-    const wanted = search.toLowerCase();
     keepInAddress("tail", { ...filter, q: search });
+    const [isAgent, isMonitor] = [glob(filter.agent), glob(filter.monitor)];
+    rows.showOnly(
+      (record) =>
+        isAgent(record.agent) &&
+        isMonitor(record.monitor) &&
+        (filter.kind ?? record.kind) === record.kind &&
+        isFound(record),
+    );
+    draw();
+    if (same(filter, followed)) return;
+    followed = filter;
     connection.abort();
     connection = new AbortController();
     link = { open: false, trouble: "" };
-    rows.clear();
-    setPaused(false);
     void followTail(filter, AbortSignal.any([signal, connection.signal]), {
       opened: () => (link = { open: true, trouble: "" }),
       broke: (reason) => (link = { open: false, trouble: `Reconnecting… ${reason}` }),
-      take: (lines) =>
-        rows.take(wanted ? lines.filter((line) => line.toLowerCase().includes(wanted)) : lines),
+      take: (lines) => rows.take(search ? lines.filter((line) => isFound(parseJson(line))) : lines),
     });
   }
 

@@ -7,6 +7,20 @@ import { button, problem, writeButton } from "./widgets.js";
  * @typedef {{ label: string, action: () => unknown, danger?: boolean }} Submit
  */
 
+/** The open dialogs that may hold input. @type {Map<Dialog, () => boolean>} */
+const guarded = new Map();
+
+export const hasUnsavedInput = () =>
+  [...guarded].some(([dialog, isFilled]) => dialog.node.open && isFilled());
+
+/** @param {() => unknown} action */
+export function confirmDiscard(action) {
+  if (document.querySelector("dialog.discard[open]")) return;
+  const submit = { label: "Discard", danger: true, action };
+  const { node } = confirmAction("Discard your changes?", "They have not been applied.", submit);
+  node.classList.add("discard");
+}
+
 /** A modal dialog whose main button is also what Enter presses. */
 export class Dialog {
   #notices = h("div", { class: "stack" });
@@ -43,11 +57,27 @@ export class Dialog {
     this.closed = new Promise((resolve) => {
       this.node.onclose = () => {
         this.node.remove();
+        guarded.delete(this);
         resolve();
       };
     });
     document.body.append(this.node);
     this.node.showModal();
+  }
+
+  /**
+   * Asks before Escape or leaving the page discards the input. Escape also closes a list of
+   * suggestions, so one too many must not cost the whole form.
+   * @param {() => boolean} isFilled
+   */
+  guard(isFilled) {
+    guarded.set(this, isFilled);
+    this.node.oncancel = (event) => {
+      // A file chooser's event of that name bubbles.
+      if (event.target !== this.node || !event.cancelable || !isFilled()) return;
+      event.preventDefault();
+      confirmDiscard(() => this.close());
+    };
   }
 
   /** @param {Child} body @param {Submit} [submit] @param {Child} [other] in place of Cancel */
@@ -103,4 +133,5 @@ export function confirmAction(title, consequence, submit) {
     dialog.close();
   }
   dialog.show(h("p", {}, consequence), { ...submit, action });
+  return dialog;
 }

@@ -1,11 +1,11 @@
 // Shows what a change does to the configuration.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, nounOf } from "../lib/format.js";
 import { isObject, toJson } from "../lib/json.js";
-import { aside, badge, muted, stack } from "./widgets.js";
+import { badge, button, muted, notice, row, stack } from "./widgets.js";
 
-/** @import { Change, Keys, Tone } from "../lib/types.js" */
+/** @import { Applied, Change, Tone } from "../lib/types.js" */
 
 const MOST_SHOWN = 100;
 
@@ -32,15 +32,18 @@ function flatten(value, path) {
   return [[path, value.map(words).join(", ") || "(none)"]];
 }
 
-/** @param {Keys | undefined} before @param {Keys | undefined} after @param {string[]} changedKeys */
-function lines(before, after, changedKeys) {
+/** @param {Change} change */
+function lines({ before, after, keys = [], secrets = [] }) {
   const old = new Map(flatten(before ?? {}, ""));
   const now = new Map(flatten(after ?? {}, ""));
   const paths = [...new Set([...old.keys(), ...now.keys()])].filter(
     (path) => old.get(path) !== now.get(path),
   );
   // A secret is masked on both sides, so only the host's list tells that it differs.
-  const unseen = changedKeys.filter((key) => !paths.some((path) => path.split(/[.[]/)[0] === key));
+  const masked = secrets.filter((path) => old.has(path) === now.has(path));
+  /** @param {string} key */
+  const isTold = (key) => [...paths, ...masked].some((path) => path.split(/[.[]/)[0] === key);
+  const unseen = [...masked, ...keys.filter((key) => !isTold(key))];
   return [
     ...paths.map((path) =>
       h(
@@ -67,8 +70,9 @@ function lines(before, after, changedKeys) {
 }
 
 /** @param {Change} change */
-export function changeView({ kind, name, action, keys = [], before, after }) {
-  const settings = lines(before, after, keys);
+export function changeView(change) {
+  const { kind, name, action } = change;
+  const settings = lines(change);
   return h(
     "div",
     { class: "change" },
@@ -95,11 +99,24 @@ export function countsOf(diff) {
   return { created: of("create"), updated: of("update"), deleted: of("delete") };
 }
 
-/** @param {Change[]} diff */
+/** @param {Applied} preview */
+export const warningsOf = ({ warnings = [] }) =>
+  warnings.map(({ path, message }) => notice("warn", h("strong", {}, `${path}: `), message));
+
+/** A long one is shown a part at a time, and says so above and below. @param {Change[]} diff */
 export function diffView(diff) {
-  const shown = diff.slice(0, MOST_SHOWN);
-  return stack(
-    shown.map(changeView),
-    aside(diff.length > shown.length && `and ${count(diff.length - shown.length)} more`),
-  );
+  if (diff.length <= MOST_SHOWN) return stack(diff.map(changeView));
+  const changes = stack();
+  const [above, below] = [muted(), muted()];
+  const more = button("Show more", showMore, { class: "small" });
+  function showMore() {
+    const from = changes.children.length;
+    changes.append(...diff.slice(from, from + MOST_SHOWN).map(changeView));
+    const shown = changes.children.length;
+    for (const place of [above, below])
+      fill(place, `${count(shown)} of ${count(diff.length)} changes are shown.`);
+    more.ariaDisabled = String(shown === diff.length);
+  }
+  showMore();
+  return stack(above, changes, row(below, more));
 }

@@ -52,3 +52,14 @@ export function dropZone(label, options, take) {
 /** A name that the host accepts, from that of a file. @param {File} file */
 export const nameOfFile = (file) =>
   file.name.replace(/(?<=.)\.[^.]*$/, "").replace(/[^\w.:@-]+/g, "-");
+
+/** UTF-8, UTF-16 with a byte order mark, or else Windows-1252, which covers Latin-1. @param {File} file */
+export async function textOfFile(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
+  try {
+    return new TextDecoder(marked ?? "utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}

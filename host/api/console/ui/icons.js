@@ -16,6 +16,7 @@ const PATHS = {
   lock: "M4.5 9h11v8h-11zM7 9V6a3 3 0 0 1 6 0v3",
   plus: "M10 4v12M4 10h12",
   pulse: "M2 11h4l2-7 4 12 2-6h4",
+  radar: "M10 3a7 7 0 1 0 7 7M10 6.5a3.5 3.5 0 1 0 3.5 3.5M10 10l6-6",
   send: "M17 3 3 9l5.5 2.5L11 17zM17 3l-8.5 8.5",
   theme: "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM10 3v14M10 7h6M10 10h7M10 13h6",
   tree: "M3 3h6v4H3zM12 8h5v3.5h-5zM12 14h5v3.5h-5zM6 7v9h6M6 10h6",

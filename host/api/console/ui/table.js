@@ -26,7 +26,9 @@ export function table(items, columns, key) {
     h(
       "tr",
       { "data-key": key?.(item) },
-      columns.map(({ cell, style }) => h("td", { class: style }, cell(item))),
+      columns.map(({ cell, style, title }) =>
+        h("td", { class: style, "data-title": title }, cell(item)),
+      ),
     ),
   );
   return h(
