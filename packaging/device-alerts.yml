@@ -46,7 +46,10 @@ groups:
           summary: "{{ or $labels.ifName $labels.ifDescr }} of {{ $labels.instance }} has {{ $value | humanize }} errors a second"
 
       - alert: CpuBusy
-        expr: avg by (instance) (device_cpu_usage_percent) > 90
+        # A server's cores count together. A router's processors each have their own work.
+        expr: |
+          avg by (instance) (device_cpu_usage_percent{component=~"CPU [0-9]+"}) > 90
+          or max by (instance) (device_cpu_usage_percent{component!~"CPU [0-9]+"}) > 90
         for: 15m
         labels: { severity: warning }
         annotations:

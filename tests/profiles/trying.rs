@@ -96,3 +96,33 @@ fn the_example_of_the_docs_works() {
     let shown = finish(test_command(Path::new(&walk)).args(["--profiles", &profile])).success();
     assert_eq!(shown, block("profile acme/acme"));
 }
+
+#[test]
+fn a_transceiver_keeps_its_temperature_beside_the_chassis_and_its_light_is_no_power() {
+    let folder = tempfile::tempdir().unwrap();
+    let readings_of = |lines: &str| {
+        readings(&records_of(Path::new(&write(folder.path(), "a.snmprec", lines)), &[]))
+    };
+    let (sensor, monitor) = ("1.3.6.1.4.1.9.9.91.1.1.1.1", "1.3.6.1.4.1.9.9.13.1.3.1");
+    let row = |table: &str, cells: &[i32]| {
+        String::from_iter((1..).zip(cells).map(|(at, cell)| format!("{table}.{at}.7|2|{cell}\n")))
+    };
+    let cisco = readings_of(&format!(
+        "1.3.6.1.2.1.1.2.0|6|1.3.6.1.4.1.9.1.516\n\
+         1.3.6.1.2.1.47.1.1.1.1.7.7|4|Gi1 Module Temperature Sensor\n\
+         {monitor}.2.1|4|Inlet\n{monitor}.3.1|66|31\n{monitor}.6.1|2|1\n{}",
+        row(sensor, &[8, 9, 1, 419, 1])
+    ));
+    for reading in ["[Inlet] 31", "[Gi1 Module Temperature Sensor] 41.9"] {
+        let expected = format!("device_temperature_celsius{reading}");
+        assert_eq!(cisco.iter().filter(|one| **one == expected).count(), 1, "{cisco:#?}");
+    }
+    // One milliwatt, in a table with no status.
+    let other = readings_of(&format!(
+        "1.3.6.1.2.1.1.2.0|6|1.3.6.1.4.1.32473.1\n\
+         1.3.6.1.2.1.47.1.1.1.1.2.7|4|Eth1 Rx Optical Power\n{}",
+        row("1.3.6.1.2.1.99.1.1.1", &[6, 8, 0, 1])
+    ));
+    assert!(other.contains(&"device_optical_rx_dbm[Eth1 Rx Optical Power] 0".into()), "{other:#?}");
+    assert!(!other.iter().any(|one| one.starts_with("device_power_watts")), "{other:#?}");
+}
