@@ -51,7 +51,7 @@ pub use modules::{
 pub use names::look_up;
 pub use offline::Checker;
 pub use precondition::{Precondition, etag};
-pub use profiles::{ChangedLibrary, LibraryError, LibraryListing, ProfileListing};
+pub use profiles::{ChangedLibrary, LibraryListing, ProfileListing};
 pub use request::{Applied, ApplyError, ApplyOptions};
 pub use scrape::{ScrapeError, ScrapeTarget};
 pub use sets::{OutdatedSet, SETS, Set};

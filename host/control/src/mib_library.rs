@@ -39,13 +39,14 @@ pub(super) struct Metadata {
     pub modules: Vec<String>,
 }
 
+/// Of MIBs, and of libraries of profiles.
 #[derive(Debug, thiserror::Error)]
 pub enum MibError {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
     TooLarge(String),
-    /// The names that would be lost.
+    /// What uses the names or profiles that would be lost.
     #[error(transparent)]
     InUse(Problems),
     #[error(transparent)]

@@ -130,7 +130,8 @@ function libraryCard({ name, built_in: isBuiltIn, used_by: users, profiles, skip
         ],
     isBuiltIn && badge("Built in"),
     aside(users.length > 0 ? `used by ${some(users)}` : "not in use"),
-    skipped.length > 0 && button(`${count(skipped.length)} left out`, showSkipped, { class: "small" }),
+    skipped.length > 0 &&
+      button(`${count(skipped.length)} left out`, showSkipped, { class: "small" }),
     !isBuiltIn && rowButton("Remove", name, () => remove(name)),
   );
 }

@@ -1,14 +1,12 @@
 //! The routes that add, list and remove libraries of profiles.
 
 use axum::extract::State;
-use axum::http::StatusCode;
-use trapline_control::{ChangedLibrary, LibraryError, LibraryListing};
+use trapline_control::{ChangedLibrary, LibraryListing};
 
 use super::extract::{Named, Parameters, Upload};
 use super::handler::{Reply, Shared, blocking, json_reply};
 use super::operation::{Operation, json};
 use super::parameter::{DRY_RUN, Parameter, Shape};
-use super::problem::Problem;
 use crate::messages::{LibraryFiles, List};
 
 const PRUNE: Parameter =
@@ -46,17 +44,6 @@ pub(super) fn operations() -> Vec<Operation> {
             .gives(200, json::<ChangedLibrary>())
             .refuses(&[409, 422]),
     ]
-}
-
-impl From<LibraryError> for Problem {
-    fn from(error: LibraryError) -> Self {
-        match error {
-            LibraryError::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
-            LibraryError::TooLarge(detail) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail),
-            LibraryError::InUse(uses) => Self::of_fields(StatusCode::CONFLICT, &uses),
-            LibraryError::Other(error) => error.into(),
-        }
-    }
 }
 
 async fn list(State(control): Shared) -> Reply {

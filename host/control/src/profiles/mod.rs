@@ -21,7 +21,7 @@ pub use self::listing::{LibraryListing, ProfileListing};
 pub use self::stored::StoredLibraries;
 use crate::catalogue::Catalogue;
 use crate::state::State;
-use crate::{ApplyError, Control, value_names};
+use crate::{ApplyError, Control, UploadError, value_names};
 
 const MAX_LIBRARIES: usize = 64;
 const MAX_PATH_BYTES: usize = 1024;
@@ -31,19 +31,6 @@ static NO_MIBS: LazyLock<Mibs> = LazyLock::new(Mibs::default);
 
 /// By path. With no text, the file is removed.
 type Files = BTreeMap<String, Option<String>>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum LibraryError {
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    TooLarge(String),
-    /// The monitors that would lose their profiles.
-    #[error(transparent)]
-    InUse(Problems),
-    #[error(transparent)]
-    Other(#[from] ApplyError),
-}
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 pub struct ChangedLibrary {
