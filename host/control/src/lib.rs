@@ -43,7 +43,7 @@ pub use control::Control;
 pub use history::{RevisionWithDiff, Revisions};
 pub use import::Imported;
 pub use lifecycle::{Parts, TailError};
-pub use mib_library::MibError;
+pub use mib_library::UploadError;
 pub use mibs::{ChangedMibs, MibListing, MibUpload};
 pub use modules::{
     Deployed, LimitChanges, LoadState, ModuleError, ModuleInspection, RunningModule,

@@ -41,7 +41,7 @@ pub(super) struct Metadata {
 
 /// Of MIBs, and of libraries of profiles.
 #[derive(Debug, thiserror::Error)]
-pub enum MibError {
+pub enum UploadError {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -85,7 +85,7 @@ impl MibLibrary {
         document.check_oids(stored, |name, role| names::fault(&self.mibs, name, role))
     }
 
-    pub fn missing(&self, name: &str) -> MibError {
+    pub fn missing(&self, name: &str) -> UploadError {
         let holds = |upload: &Upload| upload.metadata.modules.iter().any(|module| module == name);
         let holder = self.uploads.iter().find(|(_, upload)| holds(upload)).map(|(name, _)| &**name);
         let in_folder = self.mibs.modules().iter().find(|report| report.module == name);
@@ -96,12 +96,12 @@ impl MibLibrary {
                 .map(|meant| format!("; did you mean {meant:?}?"))
                 .unwrap_or_default(),
         };
-        MibError::NotFound(format!("there is no uploaded MIB {}{hint}", Quoted(name)))
+        UploadError::NotFound(format!("there is no uploaded MIB {}{hint}", Quoted(name)))
     }
 
     /// The uploads as they would be after a request.
-    pub fn uploads_after(&self, files: &Files) -> Result<Uploads, MibError> {
-        let too_many = || MibError::TooLarge(format!("a host keeps at most {MAX_UPLOADS} MIBs"));
+    pub fn uploads_after(&self, files: &Files) -> Result<Uploads, UploadError> {
+        let too_many = || UploadError::TooLarge(format!("a host keeps at most {MAX_UPLOADS} MIBs"));
         if files.values().flatten().count() > MAX_UPLOADS {
             return Err(too_many());
         }
@@ -114,7 +114,7 @@ impl MibLibrary {
             };
             if content.len() > MAX_FILE_BYTES {
                 let (name, limit) = (Quoted(name), MAX_FILE_BYTES >> 20);
-                return Err(MibError::TooLarge(format!("{name} is larger than {limit} MiB")));
+                return Err(UploadError::TooLarge(format!("{name} is larger than {limit} MiB")));
             }
             let modules = module_names(&MibFile { name: name.clone(), bytes: content.clone() });
             if let Err(rule) = check_name(name) {
@@ -133,7 +133,7 @@ impl MibLibrary {
         } else if uploads.values().map(|one| one.metadata.bytes).sum::<usize>() > MAX_UPLOADED_BYTES
         {
             let limit = MAX_UPLOADED_BYTES >> 20;
-            Err(MibError::TooLarge(format!("a host keeps at most {limit} MiB of MIBs")))
+            Err(UploadError::TooLarge(format!("a host keeps at most {limit} MiB of MIBs")))
         } else {
             Ok(uploads)
         }

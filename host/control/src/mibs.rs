@@ -8,7 +8,7 @@ use trapline_config::Quoted;
 use trapline_mib::{Mibs, ModuleReport};
 use trapline_store::{Edit, UploadKind};
 
-use crate::mib_library::{Files, MibError, Upload, load};
+use crate::mib_library::{Files, Upload, UploadError, load};
 use crate::{Control, names};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -38,7 +38,7 @@ pub struct ChangedMibs {
 
 impl Control {
     /// Adds, replaces and removes all of these uploads or none, and loads the MIBs once.
-    pub fn change_mibs(&self, files: &Files, dry_run: bool) -> Result<ChangedMibs, MibError> {
+    pub fn change_mibs(&self, files: &Files, dry_run: bool) -> Result<ChangedMibs, UploadError> {
         let state = &mut *self.begin_change(dry_run)?;
         let library = &state.library;
         let uploads = library.uploads_after(files)?;
@@ -49,7 +49,7 @@ impl Control {
             works_now.then(|| format!("uses {}, which would stop working: {cause}", Quoted(name)))
         });
         if !lost.is_empty() {
-            return Err(MibError::InUse(lost));
+            return Err(UploadError::InUse(lost));
         }
 
         let modules = mibs.modules().iter().filter(|report| files.contains_key(&report.file));
@@ -77,7 +77,7 @@ impl Control {
     }
 
     /// Everything, or one upload and the modules that are taken from it.
-    pub fn list_mibs(&self, only: Option<&str>) -> Result<MibListing, MibError> {
+    pub fn list_mibs(&self, only: Option<&str>) -> Result<MibListing, UploadError> {
         let library = &self.state.lock().library;
         if let Some(name) = only.filter(|name| !library.uploads.contains_key(*name)) {
             return Err(library.missing(name));

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use schemars::JsonSchema;
 use serde::Serialize;
-use trapline_control::{ChangedMibs, MibError, MibListing};
+use trapline_control::{ChangedMibs, MibListing, UploadError};
 use trapline_mib::{Lookup, TreeNode};
 
 use super::extract::{Named, Parameters, Upload};
@@ -70,13 +70,13 @@ pub(super) fn operations() -> Vec<Operation> {
     ]
 }
 
-impl From<MibError> for Problem {
-    fn from(error: MibError) -> Self {
+impl From<UploadError> for Problem {
+    fn from(error: UploadError) -> Self {
         match error {
-            MibError::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
-            MibError::TooLarge(detail) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail),
-            MibError::InUse(uses) => Self::of_fields(StatusCode::CONFLICT, &uses),
-            MibError::Other(error) => error.into(),
+            UploadError::NotFound(detail) => Self::new(StatusCode::NOT_FOUND, detail),
+            UploadError::TooLarge(detail) => Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail),
+            UploadError::InUse(uses) => Self::of_fields(StatusCode::CONFLICT, &uses),
+            UploadError::Other(error) => error.into(),
         }
     }
 }

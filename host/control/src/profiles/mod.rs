@@ -45,11 +45,11 @@ pub struct ChangedLibrary {
     pub skipped: Vec<Skipped>,
 }
 
-fn invalid(problems: Problems) -> LibraryError {
+fn invalid(problems: Problems) -> UploadError {
     ApplyError::Invalid(problems).into()
 }
 
-fn refusals<'a>(skipped: impl Iterator<Item = &'a Skipped>) -> LibraryError {
+fn refusals<'a>(skipped: impl Iterator<Item = &'a Skipped>) -> UploadError {
     let mut problems = Problems::default();
     skipped.for_each(|Skipped { file, reason, .. }| problems.add(file, reason));
     if problems.is_empty() {
@@ -100,7 +100,7 @@ impl Catalogue {
         name: &str,
         old: &[SourceFile],
         mut new: Vec<(&str, &[u8])>,
-    ) -> Result<(Library, Vec<SourceFile>, Vec<Skipped>), LibraryError> {
+    ) -> Result<(Library, Vec<SourceFile>, Vec<Skipped>), UploadError> {
         let (mut refused, is_removal) = (Vec::new(), new.is_empty());
         loop {
             let is_replaced =
@@ -113,7 +113,7 @@ impl Catalogue {
             {
                 let limit = MAX_LIBRARY_BYTES >> 20;
                 let rule = format!("a library holds at most {MAX_FILES} files and {limit} MiB");
-                return Err(LibraryError::TooLarge(rule));
+                return Err(UploadError::TooLarge(rule));
             }
             let (library, stored) = self.take_library(name, &all);
             let is_stored = |path: &str| stored.iter().any(|file| file.name == path);
@@ -154,7 +154,7 @@ impl Control {
         files: &Files,
         prune: bool,
         dry_run: bool,
-    ) -> Result<ChangedLibrary, LibraryError> {
+    ) -> Result<ChangedLibrary, UploadError> {
         check_name(name).map_err(|rule| invalid(Problems::one("library", rule)))?;
         if name == STANDARD {
             let advice = "is built in, and cannot be changed; add your profiles to another library";
@@ -173,16 +173,16 @@ impl Control {
             files.iter().filter_map(|(path, text)| Some((&**path, text.as_ref()?.as_bytes())));
         let new = Vec::from_iter(new);
         match &before {
-            Err(missing) if new.is_empty() => return Err(LibraryError::NotFound(missing.clone())),
+            Err(missing) if new.is_empty() => return Err(UploadError::NotFound(missing.clone())),
             Err(_) if after.libraries.added.len() >= MAX_LIBRARIES => {
                 let rule = format!("a host keeps at most {MAX_LIBRARIES} libraries of profiles");
-                return Err(LibraryError::TooLarge(rule));
+                return Err(UploadError::TooLarge(rule));
             }
             _ => {}
         }
         let mut old = if prune { None } else { state.library_files(name)? }.unwrap_or_default();
         for path in files.iter().filter(|(_, text)| text.is_none()).map(|(path, _)| path) {
-            let missing = || LibraryError::NotFound(format!("{name} has no file {}", Quoted(path)));
+            let missing = || UploadError::NotFound(format!("{name} has no file {}", Quoted(path)));
             old.remove(old.iter().position(|file| file.name == *path).ok_or_else(missing)?);
         }
         let (library, kept, skipped) = self.modules.merge(name, &old, new.clone())?;
@@ -221,7 +221,7 @@ impl Control {
         Ok(done)
     }
 
-    fn check_users(&self, state: &State, after: &StoredLibraries) -> Result<(), LibraryError> {
+    fn check_users(&self, state: &State, after: &StoredLibraries) -> Result<(), UploadError> {
         let mut lost = Problems::default();
         for (name, monitor) in &state.config.monitors {
             let faults = |of: &StoredLibraries| ProfileSet::new(&monitor.profiles, &of.libraries).1;
@@ -231,7 +231,7 @@ impl Control {
                 lost.add(path, format_args!("{:?} is in use here", monitor.profiles[*at]));
             }
         }
-        if lost.is_empty() { Ok(()) } else { Err(LibraryError::InUse(lost)) }
+        if lost.is_empty() { Ok(()) } else { Err(UploadError::InUse(lost)) }
     }
 
     pub fn libraries(&self) -> Vec<LibraryListing> {
@@ -242,18 +242,18 @@ impl Control {
     }
 
     /// With all of its profiles, or only one, in full.
-    pub fn library(&self, name: &str, only: Option<&str>) -> Result<LibraryListing, LibraryError> {
+    pub fn library(&self, name: &str, only: Option<&str>) -> Result<LibraryListing, UploadError> {
         let (state, stored) = (self.state.lock(), self.modules.libraries.read());
         let library = stored.libraries.get(name);
         library
             .and_then(|it| LibraryListing::new(it, only, &state.config))
-            .map_err(LibraryError::NotFound)
+            .map_err(UploadError::NotFound)
     }
 
     /// As they are stored, with no secrets.
-    pub fn library_files(&self, name: &str) -> Result<Vec<SourceFile>, LibraryError> {
+    pub fn library_files(&self, name: &str) -> Result<Vec<SourceFile>, UploadError> {
         let state = self.state.lock();
-        self.modules.libraries.read().libraries.get(name).map_err(LibraryError::NotFound)?;
+        self.modules.libraries.read().libraries.get(name).map_err(UploadError::NotFound)?;
         Ok(state.library_files(name)?.unwrap_or_else(Library::standard_files))
     }
 }
