@@ -53,7 +53,7 @@ def run_once(settings: Settings, loaded: Sequence[str]) -> Cost:
     ):
         for library in loaded:
             host.command("profile", "add", library, str(CORPUS / "profiles" / library))
-        # These have monitors that choose no agent, so the devices get the same profiles in both runs.
+        # Their monitors choose no agent, so the devices get the same profiles in both runs.
         for library in (one for one in loaded if one in MATCHING):
             keys = f'profiles = ["{library}"], select = {{ role = "none" }}, on = ["start"]'
             host.apply(f"monitors.{library} = {{ {keys} }}")
