@@ -98,7 +98,6 @@ fn agents_are_found_by_words_and_state_and_come_in_pages() {
     let page = host.get("/v1/fleet?q=SITE%3DZ%C3%9CRICH-1+sw&offset=2000&limit=2");
     assert_eq!((names(&page), &page["total"]), (json!(["sw6001", "sw6004"]), &json!(3_000)));
 
-    // It came after so many others that its values are kept only once it is looked at.
     host.apply(&snmpd.agent().replace("agents.box", "agents.late"));
     host.apply(&format!("monitors.late = {{ agents = 'late', get = ['sysLocation', '{IF_OPER_STATUS}'], on = 'often' }}"));
     snmpd.set(IF_OPER_STATUS, 2);

@@ -8,6 +8,7 @@ mod access;
 mod agents;
 mod alertmanager;
 mod archive;
+mod asking;
 mod backlogs;
 mod cluster;
 mod config;

@@ -90,6 +90,13 @@ enum Command {
     Agents(client::agents::Args),
     /// Try an agent's credential on the device, and say what is wrong
     Probe(client::agents::ProbeArgs),
+    /// Read from an agent now, through the collector, with its stored credential
+    #[command(subcommand)]
+    Snmp(client::snmp::Args),
+    /// Poll an agent now
+    Poll(client::explain::PollArgs),
+    /// Say which monitors serve an agent and why, how their polls went, and where the values go
+    Explain(client::explain::Args),
     /// Show counters, outputs and the ledger
     Status(client::status::Args),
     /// Exit with 0 if a collector is ready; it needs no token
@@ -150,6 +157,9 @@ fn main() -> ExitCode {
         Command::Restore(args) => client::backup::restore(args),
         Command::Agents(args) => client::agents::run(args),
         Command::Probe(args) => client::agents::probe(args),
+        Command::Snmp(args) => client::snmp::run(args),
+        Command::Poll(args) => client::explain::poll(args),
+        Command::Explain(args) => client::explain::run(args),
         Command::Status(args) => client::status::run(args),
         Command::Health(args) => health::run(args),
         Command::Tail(args) => client::tail::run(args),

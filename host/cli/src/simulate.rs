@@ -73,6 +73,9 @@ pub struct AgentArgs {
     /// with several, the agents take turns
     #[arg(long, value_name = "FILE", conflicts_with = "interfaces")]
     recording: Vec<PathBuf>,
+    /// Keep the counters of a recording as they were recorded
+    #[arg(long, requires = "recording")]
+    still: bool,
     /// The most bytes in a reply, such as 1472 [default: about 8,000]
     #[arg(long, value_name = "BYTES", value_parser = value_parser!(u16).range(484..=8_000))]
     max_reply: Option<u16>,
@@ -123,7 +126,9 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn serve_agents(
-    AgentArgs { count, port, interfaces, recording, max_reply, dead, loss, log, common, .. }: &AgentArgs,
+    AgentArgs {
+        count, port, interfaces, recording, still, max_reply, dead, loss, log, common, ..
+    }: &AgentArgs,
 ) -> Result<serde_json::Value> {
     let (addresses, stop) = (common.addresses(*count)?, stop_on_signal()?);
     let socket = LoopbackSocket::bind(*port)
@@ -132,8 +137,9 @@ fn serve_agents(
         File::create(path).with_context(|| format!("cannot write {}", path.display()))
     };
     let log = log.as_ref().map(create).transpose()?.map(BufWriter::new);
-    let models =
+    let mut models =
         recording.iter().map(|path| read_recording(path, &[])).collect::<Result<Vec<_>>>()?;
+    models.iter_mut().filter_map(Arc::get_mut).for_each(|model| model.is_still = *still);
     let fleet = Fleet::new(addresses, &common.security()?, &Model::with_ports(*interfaces), 0);
     let mut fleet = fleet.mixed(&models).ailing(*dead, *loss);
     if let Some(bytes) = *max_reply {

@@ -24,6 +24,7 @@ mod names;
 mod offline;
 mod precondition;
 mod profiles;
+mod records;
 mod request;
 mod scrape;
 mod sets;
@@ -36,7 +37,11 @@ mod tokens;
 mod value_names;
 
 pub use access::{Caller, Role};
-pub use agents::{AgentCheck, AgentStatus, AgentSummary, Fleet, Search, Sender, System};
+pub use agents::{
+    AgentCheck, AgentStatus, AgentSummary, AgentValues, ExplainedMonitor, Explanation, Fleet,
+    LastPoll, MissingVariable, ModuleStep, PollOutcome, Polled, Read, ReadRequest, Search, Sender,
+    System,
+};
 pub use backup::Restored;
 pub use catalogue::ModuleVersion;
 pub use control::Control;
@@ -52,6 +57,7 @@ pub use names::look_up;
 pub use offline::Checker;
 pub use precondition::{Precondition, etag};
 pub use profiles::{ChangedLibrary, LibraryListing, ProfileListing};
+pub use records::{ReadError, RecentPage};
 pub use request::{Applied, ApplyError, ApplyOptions};
 pub use scrape::{ScrapeError, ScrapeTarget};
 pub use sets::{OutdatedSet, SETS, Set};

@@ -43,6 +43,7 @@ pub struct Delivery {
     this: Weak<Delivery>,
     pub(crate) routes: RwLock<Routes>,
     counters: Mutex<Stage>,
+    pub recent: crate::Recent,
     /// The latest first.
     alerts: Mutex<VecDeque<RaisedAlert>>,
     pub(crate) disk: Arc<Disk>,
@@ -138,6 +139,7 @@ impl Delivery {
             disk,
             alerts: Mutex::default(),
             collector: Arc::default(),
+            recent: Default::default(),
             counters,
         })
     }
@@ -437,7 +439,15 @@ impl Sink for Delivery {
             .iter()
             .filter(|tail| tail.wants(&records))
             .for_each(|tail| tail.push(time, &records, &[]));
+        self.recent.keep_traps(&records);
         self.count(records.len(), taken);
+    }
+
+    fn note_failed_poll(&self, record: Batch, is_reported: bool) {
+        let (record, routes) = (Arc::new(record), self.routes.read());
+        let tails = routes.tails.iter().filter(|tail| !is_reported && tail.wants(&record));
+        tails.for_each(|tail| tail.push(now(), &record, &[]));
+        self.recent.keep_failure(record);
     }
 
     fn publish(&self, records: Batch, feed: Feed, repeat: Option<Duration>) {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
 use trapline_config::{Agent, Name};
 use trapline_model::ledger::Stage;
-use trapline_model::time::{Micros, micros};
+use trapline_model::time::{Micros, Now, micros};
 use trapline_model::{Alert, Batch, Sink, Subscription};
 use trapline_snmp::usm::LocalEngine;
 
@@ -23,7 +23,8 @@ use crate::threads::resolver::Resolver;
 use crate::threads::shared::Shared;
 use crate::threads::worker::{Order, Worker};
 use crate::{
-    Commons, Directory, Examination, ScrapePart, Share, Status, Stranger, Traps, Update, Vitals,
+    Answers, Commons, Directory, Examination, Query, ScrapePart, Shard, Share, Status, Stranger,
+    Traps, Update, Vitals,
 };
 
 /// Agents that are added in one step. Shards and the trap listener get on with their work between steps.
@@ -230,9 +231,39 @@ impl Engine {
         }
     }
 
-    pub fn examine(&self, name: Name) -> Option<Examination> {
+    /// None unless there is such an agent.
+    fn ask_about<T: Send + 'static>(
+        &self,
+        name: Name,
+        question: impl FnOnce(&mut Shard, Now, &str) -> T + Send + 'static,
+    ) -> Option<T> {
         let shard = self.shared.directory.read().shard_of(&name)?;
-        self.shared.workers[shard].ask(move |shard, now| shard.examine(now, &name))?
+        self.shared.workers[shard].ask(move |shard, now| question(shard, now, &name))
+    }
+
+    pub fn examine(&self, name: Name) -> Option<Examination> {
+        self.ask_about(name, |shard, now, name| shard.examine(now, name))?
+    }
+
+    /// As [`examine`](Self::examine), and has the agent's values kept for a while.
+    pub fn watch(&self, name: Name) -> Option<Examination> {
+        self.ask_about(name, |shard, now, name| {
+            shard.watch(now, name);
+            shard.examine(now, name)
+        })?
+    }
+
+    /// Does not wait for the polls. Gives the steady time at which they fell due.
+    pub fn poll_now(&self, name: Name, monitor: Option<Name>) -> Option<Micros> {
+        self.ask_about(name, move |shard, now, name| {
+            shard.poll_now(now, name, monitor.as_deref());
+            now.steady
+        })
+    }
+
+    /// None unless the agent is polled here.
+    pub fn query(&self, name: Name, query: Query) -> Option<Receiver<Answers>> {
+        self.ask_about(name, |shard, now, name| shard.query(now, name, query))?
     }
 
     /// Whichever node polls it.

@@ -33,8 +33,8 @@ pub use intake::{
 pub use plan::{Plan, Update, stable_hash};
 pub use probe::probe;
 pub use shard::{
-    Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, ProfileInUse,
-    ReplayOutcome, ScrapePart, SessionKeys, Shard, Vitals,
+    Answers, Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, PollSummary,
+    ProfileInUse, Query, ReplayOutcome, ScrapePart, SessionKeys, Shard, Vitals,
 };
 pub use share::{Owner, PARTITIONS, Peer, Share, partition_of, place_of};
 pub use status::{AgentCounts, Lag, Polls, Status};

@@ -89,13 +89,14 @@ fn probe_at(
     if let Address::Host { name: host, .. } = &agent.address {
         shard.handle_resolved(clock.now(), name, host, address.as_slice());
     }
+    shard.watch(clock.now(), name);
     poll_once(&mut shard, &mut clock, local_address(address))?;
 
     let mut found = shard.examine(clock.now(), name);
     let monitor = found.iter_mut().flat_map(|found| &mut found.monitors).next();
     if let (Some(monitor), Some(address)) = (monitor, address)
         && (monitor.failure.as_ref())
-            .map_or(monitor.time.is_none(), |failure| failure.reason == "timeout")
+            .map_or(monitor.time().is_none(), |failure| failure.reason == "timeout")
     {
         match knock(address).map_err(|error| error.kind()) {
             Ok(()) if !is_v3 => monitor.failure = Some("wrong-community".into()),

@@ -19,6 +19,10 @@ pub trait Sink: Send + Sync {
         AckToken::new(drop)
     }
 
+    /// One `unreachable` record, for people who look and for no output. With `is_reported`, the
+    /// monitor has a filter that tells the outputs of its failures.
+    fn note_failed_poll(&self, _record: Batch, _is_reported: bool) {}
+
     fn alert(&self, alert: Alert);
 
     /// Whether records come faster than the processor can format them, so that timers should wait.

@@ -137,7 +137,8 @@ impl Device {
         let value = match instance.object {
             Object::Integer(number) => WireValue::Integer(number),
             Object::Recorded(position) => {
-                self.model.recording[position].after(self.ticks(now).into())
+                let ticks = if self.model.is_still { 0 } else { self.ticks(now) };
+                self.model.recording[position].after(ticks.into())
             }
             Object::Gauge(number) => WireValue::Gauge32(number),
             Object::Text(text) => WireValue::Octets(text.as_bytes()),

@@ -81,6 +81,8 @@ pub struct Model {
     instances: Vec<Instance>,
     positions: HashMap<Oid, usize>,
     pub(crate) recording: Vec<Recorded>,
+    /// The counters of its recording do not move.
+    pub is_still: bool,
 }
 
 impl Model {
@@ -123,7 +125,7 @@ impl Model {
     fn new(ports: u16, mut instances: Vec<Instance>, recording: Vec<Recorded>) -> Arc<Self> {
         instances.sort_by(|left, right| left.oid.cmp(&right.oid));
         let positions = instances.iter().map(|instance| instance.oid.clone()).zip(0..).collect();
-        Arc::new(Self { ports, instances, positions, recording })
+        Arc::new(Self { ports, instances, positions, recording, is_still: false })
     }
 
     pub(crate) fn ports(&self) -> u16 {

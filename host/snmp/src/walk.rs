@@ -145,6 +145,11 @@ impl Walk {
         self
     }
 
+    /// For a new walk of one subtree, which goes on where another has stopped.
+    pub fn begin_after(&mut self, oid: &[u8]) {
+        self.columns.iter_mut().for_each(|column| oid.clone_into(&mut column.cursor));
+    }
+
     /// How many varbinds like the latest fit a reply.
     pub fn size(&self) -> usize {
         self.size

@@ -33,6 +33,8 @@ const STATES: [AgentState; 5] = [
 const SORT: Parameter =
     Parameter::new("sort", Shape::Word(&["name", "rtt"]), "With `rtt`, the slowest first");
 const OFFSET: Parameter = Parameter::new("offset", Shape::Number(0, 2_000_000), "How many to skip");
+const VALUES: Parameter =
+    Parameter::new("values", Shape::Flag, "With false, the values are left out");
 const CREDENTIAL: Parameter =
     Parameter::new("credential", Shape::Text, "That of the rows that name none");
 const CHARSET: Parameter =
@@ -46,6 +48,7 @@ pub(super) fn operations() -> Vec<Operation> {
             .gives(200, json::<Fleet>()),
         Operation::get("/v1/agents/{name}/status", status)
             .named("getAgentStatus", "One agent's state, monitors and latest values")
+            .with(&[VALUES])
             .gives(200, json::<AgentStatus>()),
         Operation::post("/v1/agents/{name}/check", check)
             .named("checkAgent", "Try an agent's credential on the device, and say what is wrong")
@@ -73,8 +76,10 @@ async fn search(State(control): Shared, parameters: Parameters) -> Reply {
     blocking(move || json_reply(&control.fleet(search))).await
 }
 
-async fn status(State(control): Shared, Named(name): Named) -> Reply {
-    blocking(move || json_reply(&control.agent_status(&name)?)).await
+async fn status(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
+    let with_values = parameters.text(VALUES).is_none() || parameters.flag(VALUES)?;
+    let work = move || json_reply(&control.agent_status(&name, with_values)?);
+    if with_values { super::asking::look(work).await } else { blocking(work).await }
 }
 
 async fn check(State(control): Shared, Named(name): Named) -> Reply {

@@ -28,6 +28,7 @@ pub(super) fn operations() -> Vec<Operation> {
         ("configuration", config::operations()),
         ("history", history::operations()),
         ("agents", agents::operations()),
+        ("agents", super::asking::operations()),
         ("sources", super::sources::operations()),
         ("backlogs", backlogs::operations()),
         ("modules", modules::operations()),

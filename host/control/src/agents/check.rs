@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trapline_config::Kind;
+use trapline_config::{Kind, Labels};
 use trapline_engine::{Examination, Failure, LatestValue, probe};
 
 use super::poll_error::PollError;
@@ -59,18 +59,13 @@ impl AgentCheck {
         let vitals = found.as_ref().map(|found| &found.vitals);
         let rtt_ms = vitals.and_then(|vitals| vitals.round_trip).map(milliseconds);
         let has_answered = vitals.is_some_and(|vitals| vitals.heard_at.is_some());
-        match found.and_then(|mut found| found.monitors.pop()) {
-            Some(asked) if !asked.values.is_empty() => {
+        let asked = found.and_then(|mut found| found.monitors.pop());
+        match asked.as_ref().map(|asked| asked.values(&Labels::default())) {
+            Some(values) if !values.is_empty() => {
                 let message = "The device answers, and takes this credential.".into();
-                Self {
-                    ok: true,
-                    message,
-                    reason: None,
-                    rtt_ms,
-                    system: Some(System::of(&asked.values)),
-                }
+                Self { ok: true, message, reason: None, rtt_ms, system: Some(System::of(&values)) }
             }
-            asked => {
+            _ => {
                 let silence = if has_answered { "not-returned" } else { "timeout" };
                 let failure =
                     asked.and_then(|asked| asked.failure).unwrap_or(Failure::from(silence));

@@ -1,12 +1,18 @@
 //! How the agents are doing.
 
 mod check;
+mod explain;
 mod fleet;
 pub(crate) mod poll_error;
+mod polling;
+mod reading;
 mod status;
 mod summary;
 
 pub use self::check::{AgentCheck, System};
+pub use self::explain::{ExplainedMonitor, Explanation, ModuleStep};
 pub use self::fleet::{Fleet, Search};
-pub use self::status::{AgentStatus, Sender};
+pub use self::polling::{LastPoll, PollOutcome, Polled};
+pub use self::reading::{MissingVariable, Read, ReadRequest};
+pub use self::status::{AgentStatus, AgentValues, Sender};
 pub use self::summary::AgentSummary;

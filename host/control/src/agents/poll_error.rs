@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trapline_engine::Failure;
 
-#[derive(Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
 #[schemars(rename = "Trouble")]
 pub struct PollError {
     /// As in an `unreachable` record.
@@ -60,6 +60,10 @@ impl From<Failure> for PollError {
                 "The device answers, but gives no value",
                 "check what it lets this user or community read",
             ),
+            "loop" => ("The device goes round in a circle", "walk a narrower subtree"),
+            "bad-oid" => ("The device gave an OID that cannot be read", ""),
+            "max-time" => ("The walk got nowhere in the time that it has", ""),
+            "cancelled" => ("The agent was paused, deleted or handed over meanwhile", ""),
             other => (other, ""),
         };
         let message = match advice.as_deref().unwrap_or(usual_advice) {

@@ -1,14 +1,27 @@
 //! One agent with its monitors, and the senders that are no agent.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
-use trapline_config::{Kind, Name};
+use trapline_config::{Labels, Name};
 use trapline_engine::{Examination, LatestValue, Monitoring, ProfileInUse, Stranger};
 use trapline_model::time::rfc3339;
 
 use super::poll_error::PollError;
+use super::polling::{LastPoll, no_agent};
 use super::summary::AgentSummary;
 use crate::{ApplyError, Control};
+
+/// How long a first look waits for the polls that it has caused. A page must not be held up.
+const PATIENCE_OF_VALUES: Duration = Duration::from_millis(800);
+const PATIENCE_OF_STATUS: Duration = Duration::from_secs(3);
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentValues {
+    /// Those that serve the agent.
+    monitors: Vec<MonitorStatus>,
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct AgentStatus {
@@ -28,7 +41,11 @@ struct MonitorStatus {
     /// Of the values.
     #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<String>,
-    /// Those that were read last, before any filter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_poll: Option<LastPoll>,
+    /// A poll for its first values is under way.
+    pending: bool,
+    /// Those that were read last, after the transforms and before any filter.
     values: Vec<LatestValue>,
     /// How many more there were.
     omitted: u64,
@@ -52,22 +69,57 @@ pub struct Sender {
     refused: Option<&'static str>,
 }
 
+impl MonitorStatus {
+    /// With the agent's labels, it has its values.
+    fn new(monitoring: Monitoring, labels: Option<&Labels>) -> Self {
+        Self {
+            time: monitoring.time().map(rfc3339),
+            values: labels.map(|labels| monitoring.values(labels)).unwrap_or_default(),
+            omitted: monitoring.omitted(),
+            name: monitoring.name,
+            matches: monitoring.matches,
+            error: monitoring.failure.map(PollError::from),
+            last_poll: monitoring.last_poll.map(LastPoll::from),
+            pending: monitoring.is_pending,
+            profiles: monitoring.profiles,
+        }
+    }
+}
+
 impl Control {
-    pub fn agent_status(&self, name: &str) -> Result<AgentStatus, ApplyError> {
-        let missing = || ApplyError::NotFound(Kind::Agents, name.into());
+    fn look_at(
+        &self,
+        name: &str,
+        only: Option<&str>,
+        patience: Duration,
+    ) -> Result<Examination, ApplyError> {
+        let is_wanted = |one: &Monitoring| only.is_none_or(|only| *one.name == *only);
+        let first = self.engine.watch(name.into()).ok_or_else(|| no_agent(name))?;
+        let mut found =
+            self.wait_for_polls(first, patience, |one| !is_wanted(one) || !one.is_pending)?;
+        found.monitors.retain(is_wanted);
+        Ok(found)
+    }
+
+    pub fn agent_status(&self, name: &str, with_values: bool) -> Result<AgentStatus, ApplyError> {
+        let patience = if with_values { PATIENCE_OF_STATUS } else { Duration::ZERO };
         let Examination { vitals, monitors, trap_monitors, .. } =
-            self.engine.examine(name.into()).ok_or_else(missing)?;
-        let monitors = monitors.into_iter().map(|monitoring| {
-            let Monitoring { name, matches, failure, time, values, omitted, profiles, .. } =
-                monitoring;
-            let (error, time) = (failure.map(PollError::from), time.map(rfc3339));
-            MonitorStatus { name, matches, error, time, values, omitted, profiles }
-        });
-        Ok(AgentStatus {
-            summary: self.summary_of(vitals),
-            monitors: monitors.collect(),
-            trap_monitors,
-        })
+            self.look_at(name, None, patience)?;
+        let labels = with_values.then_some(&vitals.config.labels);
+        let monitors = monitors.into_iter().map(|one| MonitorStatus::new(one, labels)).collect();
+        Ok(AgentStatus { summary: self.summary_of(vitals), monitors, trap_monitors })
+    }
+
+    pub fn agent_values(
+        &self,
+        name: &str,
+        monitor: Option<&str>,
+    ) -> Result<AgentValues, ApplyError> {
+        let Examination { vitals, monitors, .. } =
+            self.look_at(name, monitor, PATIENCE_OF_VALUES)?;
+        let serving = monitors.into_iter().filter(|one| one.matches);
+        let labels = Some(&vitals.config.labels);
+        Ok(AgentValues { monitors: serving.map(|one| MonitorStatus::new(one, labels)).collect() })
     }
 
     pub fn senders(&self) -> Vec<Sender> {

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trapline_config::{Agent, Name};
+use trapline_config::{Agent, Labels, Name};
 use trapline_model::time::{Micros, Now};
 
 use super::failure::Failure;
 use super::ids::{AgentId, Target};
 use super::inventory::{AgentEntry, Inventory};
-use super::poller::{Latest, Poller, Work};
+use super::latest::{LatestValue, latest_values};
+use super::pipeline::{KeptPolls, Pipeline};
+use super::poller::{Poller, Work};
+use super::scheduler::Scheduler;
 use super::transport::{Health, Transport};
 
 /// Agents in one part of a survey, which holds the shard up for about a millisecond.
@@ -57,15 +60,62 @@ pub struct Monitoring {
     pub name: Name,
     /// False if its `match` leaves the device out.
     pub matches: bool,
+    /// False while its `match` or its profiles wait for the device to say what it is.
+    pub is_decided: bool,
     pub failure: Option<Failure>,
-    /// Of the values, by the wall clock.
-    pub time: Option<Micros>,
-    pub values: Vec<LatestValue>,
-    pub omitted: u64,
+    pub last_poll: Option<PollSummary>,
+    /// Its first values for those who look are on their way.
+    pub is_pending: bool,
     pub profiles: Vec<ProfileInUse>,
+    kept: Vec<KeptPolls>,
+    /// While a poll is due or running: when the one before it began, by the steady clock.
+    busy_after: Option<Micros>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct PollSummary {
+    /// By the wall clock.
+    pub began: Micros,
+    pub duration: Micros,
+    /// How many the device gave.
+    pub values: u64,
+}
+
+impl Monitoring {
+    /// Of the values that are kept, by the wall clock.
+    pub fn time(&self) -> Option<Micros> {
+        self.kept.iter().map(|polls| polls.latest.time).max()
+    }
+
+    /// After the transforms, and before the filters.
+    pub fn values(&self, of_agent: &Labels) -> Vec<LatestValue> {
+        self.kept.iter().flat_map(|polls| latest_values(polls, of_agent)).collect()
+    }
+
+    /// How many more there were, for which there was no room.
+    pub fn omitted(&self) -> u64 {
+        self.kept.iter().map(|polls| polls.latest.omitted).sum()
+    }
+
+    /// Whether a poll that was asked for at this steady time is over.
+    pub fn has_polled_since(&self, asked: Micros) -> bool {
+        self.busy_after.is_none_or(|began| began >= asked)
+    }
+
+    fn add_section(&mut self, section: Self) {
+        self.failure = self.failure.take().or(section.failure);
+        self.is_pending |= section.is_pending;
+        self.kept.extend(section.kept);
+        self.busy_after = self.busy_after.into_iter().chain(section.busy_after).min();
+        self.last_poll = self.last_poll.into_iter().chain(section.last_poll).reduce(|a, b| {
+            let (began, duration) = (a.began.max(b.began), a.duration.max(b.duration));
+            PollSummary { began, duration, values: a.values + b.values }
+        });
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ProfileInUse {
     /// As `LIBRARY/PROFILE`.
@@ -76,22 +126,6 @@ pub struct ProfileInUse {
     pub sections: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct LatestValue {
-    pub oid: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub index: Option<String>,
-    #[serde(rename = "type")]
-    pub type_name: &'static str,
-    /// As text, so that a browser keeps every digit.
-    pub value: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub display: Option<String>,
-}
-
 /// The parts that know how an agent is doing.
 #[derive(Clone, Copy)]
 pub struct Inspection<'a> {
@@ -99,6 +133,8 @@ pub struct Inspection<'a> {
     pub inventory: &'a Inventory,
     pub transport: &'a Transport<Work>,
     pub poller: &'a Poller,
+    pub scheduler: &'a Scheduler,
+    pub pipeline: &'a Pipeline,
 }
 
 impl Inspection<'_> {
@@ -146,14 +182,16 @@ impl Inspection<'_> {
                 identification.members.iter().filter(|one| agent.target(one.monitor).is_none())
             {
                 let matches = member.generation > decided;
+                let (name, own) =
+                    (self.inventory.monitors.name(member.monitor), self.monitoring(target));
                 monitors.push(Monitoring {
-                    name: self.inventory.monitors.name(member.monitor),
+                    name,
                     matches,
-                    failure: self.poller.failure(target),
-                    time: None,
-                    values: Vec::new(),
-                    omitted: 0,
-                    profiles: Vec::new(),
+                    is_decided: !matches,
+                    is_pending: matches && own.is_pending,
+                    kept: Vec::new(),
+                    last_poll: own.last_poll.filter(|_| matches),
+                    ..own
                 });
             }
         }
@@ -167,20 +205,25 @@ impl Inspection<'_> {
 
     /// What the sections of its profiles have read counts as a monitor's own.
     fn with_sections(self, agent: &AgentEntry, target: Target) -> Monitoring {
-        let (mut whole, mut parts) = (self.monitoring(target, self.poller.latest()), Vec::new());
+        let (mut whole, mut parts) = (self.monitoring(target), Vec::new());
         let monitor = |target: Target| self.inventory.monitors.get(target.monitor);
         for &other in &agent.targets {
             let section = monitor(other).and_then(|monitor| monitor.section.as_ref());
             let Some((_, part)) = section.filter(|(owner, _)| *owner == target.monitor) else {
                 continue;
             };
-            let own = self.monitoring(other, self.poller.latest());
-            (whole.failure, whole.time) = (whole.failure.or(own.failure), whole.time.max(own.time));
-            whole.values.extend(own.values);
-            whole.omitted += own.omitted;
+            whole.add_section(self.monitoring(other));
             parts.push(part);
         }
         let identification = monitor(target).and_then(|own| agent.target(own.identified_by?));
+        if let Some(identification) = identification.filter(|_| self.poller.is_provisional(target))
+        {
+            return Monitoring {
+                name: whole.name,
+                is_decided: false,
+                ..self.monitoring(identification)
+            };
+        }
         for choice in
             identification.into_iter().flat_map(|it| self.poller.profiles(it, target.monitor))
         {
@@ -192,27 +235,23 @@ impl Inspection<'_> {
         whole
     }
 
-    fn monitoring(self, target: Target, latest: &Latest) -> Monitoring {
-        let (polled, mut text) = (latest.of(target.agent, target.monitor), String::new());
-        let values = polled.iter().flat_map(|polled| polled.values()).map(|(object, value)| {
-            let display = object.display(value, &mut text);
-            LatestValue {
-                oid: object.dotted().into(),
-                name: object.name().map(Into::into),
-                index: object.index().map(Into::into),
-                type_name: value.type_name(),
-                value: value.to_string(),
-                display: (!display.is_empty()).then(|| display.into()),
-            }
-        });
+    fn monitoring(self, target: Target) -> Monitoring {
+        let (last, failure) = (self.poller.last_poll(target), self.poller.failure(target));
+        let (kept, is_busy) = (self.pipeline.kept().of(target), self.scheduler.is_busy(target));
         Monitoring {
             name: self.inventory.monitors.name(target.monitor),
             matches: true,
-            failure: self.poller.failure(target),
-            time: polled.map(|polled| polled.time + self.now.offset),
-            values: values.collect(),
-            omitted: polled.map_or(0, |polled| polled.omitted),
+            is_decided: true,
+            is_pending: is_busy && kept.is_none() && failure.is_none(),
+            failure,
+            last_poll: last.map(|last| PollSummary {
+                began: last.began + self.now.offset,
+                duration: last.duration.get().into(),
+                values: last.values.into(),
+            }),
             profiles: Vec::new(),
+            kept: kept.into_iter().cloned().collect(),
+            busy_after: is_busy.then(|| last.map_or(Micros::MIN, |last| last.began)),
         }
     }
 }

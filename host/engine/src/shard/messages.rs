@@ -14,8 +14,6 @@ pub struct PollStart {
     pub target: Target,
     /// When it should have begun.
     pub since: Micros,
-    /// It is for a timer, so another will follow.
-    pub recurs: bool,
     /// It only looks whether a silent agent is back, and so has no retries.
     pub is_probe: bool,
 }

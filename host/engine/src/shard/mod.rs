@@ -3,14 +3,17 @@
 //! Give it what has happened through the `handle_*` methods, call [`Shard::advance`], send what is
 //! in its outboxes, and call again by [`Shard::deadline`].
 
+mod asking;
 mod failure;
 mod ids;
 mod inspect;
 mod interner;
 mod inventory;
+mod latest;
 mod messages;
 mod pipeline;
 mod poller;
+mod query;
 mod reconfigure;
 mod reporter;
 mod scheduler;
@@ -31,11 +34,13 @@ use trapline_model::{Sink, Subscription};
 pub use self::failure::Failure;
 use self::ids::AgentId;
 use self::inspect::Inspection;
-pub use self::inspect::{Condition, Examination, LatestValue, Monitoring, ProfileInUse, Vitals};
+pub use self::inspect::{Condition, Examination, Monitoring, PollSummary, ProfileInUse, Vitals};
 use self::inventory::Inventory;
+pub use self::latest::LatestValue;
 pub use self::pipeline::{FilterReplay, ReplayOutcome, ScrapePart};
 use self::pipeline::{Pipeline, Scraping};
 use self::poller::{Env, Poller, Signal, Work};
+pub use self::query::{Answers, Query};
 use self::reconfigure::Reconfiguration;
 use self::reporter::Reporter;
 use self::scheduler::{Pressure, Scheduler};
@@ -230,11 +235,9 @@ impl Shard {
         self.inspection(now).survey(from)
     }
 
-    /// From now on, its latest values are kept.
-    pub fn examine(&mut self, now: Now, name: &str) -> Option<Examination> {
-        let id = self.inventory.agent_id(name)?;
-        self.poller.watch(&self.inventory, id);
-        self.inspection(now).examine(id)
+    /// It has values only while it is [watched](Self::watch).
+    pub fn examine(&self, now: Now, name: &str) -> Option<Examination> {
+        self.inspection(now).examine(self.inventory.agent_id(name)?)
     }
 
     pub fn agent(&self, name: &str) -> Option<Arc<Agent>> {
@@ -252,6 +255,8 @@ impl Shard {
             inventory: &self.inventory,
             transport: &self.transport,
             poller: &self.poller,
+            scheduler: &self.scheduler,
+            pipeline: &self.pipeline,
         }
     }
 

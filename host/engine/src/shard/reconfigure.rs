@@ -43,7 +43,7 @@ impl Reconfiguration<'_> {
         for id in removed {
             self.env.inventory.remove_agent(id);
             self.env.transport.remove_agent(id);
-            self.poller.latest_mut().forget(id);
+            self.env.pipeline.kept_mut().forget_agent(id);
         }
         self.relinquish(&changed);
         let mut change = PlanChange::default();
@@ -84,10 +84,9 @@ impl Reconfiguration<'_> {
         let (id, old) = self.env.inventory.set_agent(name, config);
         self.env.transport.set_agent(id, name, config);
         match &old {
-            None => self.poller.latest_mut().offer(id),
             Some(old) if old.address != config.address => self.note_move(id),
             Some(old) if old.context != config.context => self.note_restart(id),
-            Some(_) => {}
+            _ => {}
         }
         // Any setting may be the remedy for its failures.
         if old.is_some_and(|old| !Arc::ptr_eq(&old, config)) {
@@ -100,7 +99,7 @@ impl Reconfiguration<'_> {
         let Env { now, inventory, pipeline, .. } = &mut self.env;
         let change = inventory.set_plan(plan);
         self.scheduler.set_plan(*now, inventory);
-        self.poller.set_plan(inventory, &change);
+        self.poller.set_plan(inventory);
         self.traps.set_plan(inventory, &change.removed);
         pipeline.set_plan(*now, inventory, &change.removed);
         for name in &change.unknown {
@@ -142,11 +141,13 @@ impl Reconfiguration<'_> {
             {
                 self.poller.change_target(inventory, target, old.context != new.context);
                 pipeline.change_target(now, inventory, target);
+                pipeline.kept_mut().forget_target(target);
                 self.scheduler.start(now, inventory, target);
             }
         }
         self.scheduler.join_timers(inventory, id);
         if has_new_credential {
+            self.retry_failed(id);
             self.resume(id);
         }
     }
@@ -154,11 +155,11 @@ impl Reconfiguration<'_> {
     fn remove_target(&mut self, target: Target, has_answered: bool, ending: Ending) {
         self.poller.remove_target(&mut self.env, target, has_answered);
         self.env.pipeline.remove_target(self.env.now, self.env.inventory, target, ending);
+        self.env.pipeline.kept_mut().forget_target(target);
         self.scheduler.remove(target);
         self.env.inventory.remove_target(target);
         if self.env.inventory.monitors.is_unused(target.monitor) {
             self.env.pipeline.remove_section(self.env.now, self.env.inventory, target.monitor);
-            self.poller.latest_mut().keep_monitors(|id| id != target.monitor);
             self.env.inventory.monitors.remove_section(target.monitor);
         }
     }
@@ -286,7 +287,8 @@ impl Reconfiguration<'_> {
     /// The agent has another address, where another device may be.
     fn note_move(&mut self, id: AgentId) {
         self.env.transport.note_move(id);
-        self.poller.latest_mut().clear(id);
+        self.env.pipeline.kept_mut().forget_agent(id);
+        self.retry_failed(id);
         self.note_restart(id);
     }
 

@@ -1,75 +1,113 @@
 //! The values that are kept for people to look at.
 
+use trapline_config::Labels;
+use trapline_engine::LatestValue;
 use trapline_model::time::MILLISECOND;
-use trapline_snmp::WireValue::Integer;
+use trapline_snmp::WireValue::{Counter64, Integer};
 
-use crate::lab::{Lab, address, agents};
+use crate::device::text;
+use crate::lab::{Lab, agents};
 
 const OIDS: [&str; 2] = ["1.3.6.1.4.1.32473.1.0", "1.3.6.1.4.1.32473.2.0"];
+const IF_NAME: &str = "1.3.6.1.2.1.31.1.1.1.1";
+const IN_OCTETS: &str = "1.3.6.1.2.1.31.1.1.1.6";
 
-/// Each poll takes two requests.
-fn lab(every: &str) -> Lab {
-    let agent = agents(1).replace(" }", ", max-oids = 1, max-in-flight = 1 }");
+fn look(lab: &mut Lab, agent: &str) -> Vec<LatestValue> {
+    lab.shard.watch(lab.now, agent);
+    let monitors = lab.shard.examine(lab.now, agent).unwrap().monitors;
+    monitors.iter().flat_map(|one| one.values(&Labels::default())).collect()
+}
+
+fn texts(lab: &mut Lab, agent: &str) -> Vec<String> {
+    look(lab, agent).into_iter().map(|one| one.value).collect()
+}
+
+#[test]
+fn a_look_has_any_agent_of_a_fleet_polled_once_for_what_it_was_polled_before() {
     let mut lab = Lab::new(&format!(
-        "{agent}schedules.tick.every = '{every}'\nmonitors.m = {{ on = 'tick', get = {OIDS:?} }}"
-    ));
-    set(&mut lab, 1);
-    lab
-}
-
-fn set(lab: &mut Lab, number: i64) {
-    OIDS.iter().for_each(|oid| _ = lab.device(1).set(oid, Integer(number)));
-}
-
-fn look(lab: &mut Lab) -> Vec<String> {
-    let monitor = lab.shard.examine(lab.now, "a1").unwrap().monitors.remove(0);
-    monitor.values.into_iter().map(|one| one.value).collect()
-}
-
-#[test]
-fn values_are_renewed_soon_after_a_look_and_seldom_without() {
-    let mut lab = lab("100ms");
-    lab.run(1.0);
-    set(&mut lab, 2);
-    lab.run(5.0);
-    assert_eq!(look(&mut lab), ["1", "1"]);
-    lab.run(1.0);
-    set(&mut lab, 3);
-    assert_eq!(look(&mut lab), ["2", "2"]);
-    lab.run(1.0);
-    set(&mut lab, 4);
-    lab.run(11.0);
-    assert_eq!(look(&mut lab), ["4", "4"]);
-}
-
-#[test]
-fn a_poll_that_began_too_soon_is_not_kept_in_part() {
-    let mut lab = lab("1s");
-    lab.device(1).latency = 300 * MILLISECOND;
-    lab.run(2.0);
-    let mut counts = Vec::new();
-    for _ in 0..50 {
-        lab.run(0.1);
-        if lab.shard.status().polls.in_flight == 0 {
-            counts.push(look(&mut lab).len());
-        }
-    }
-    counts.dedup();
-    assert_eq!(counts, [2]);
-}
-
-#[test]
-fn a_poll_for_an_event_is_always_kept_since_no_other_may_follow() {
-    let mut lab = Lab::new(&format!(
-        "{}monitors.m = {{ on = ['start', 'news'], get = {OIDS:?} }}
+        "{}monitors.m = {{ on = 'start', get = {OIDS:?} }}
+        monitors.never = {{ on = 'news', get = '1.3.7' }}
         trap-monitors.t.filters = {{ use = 'batching-limit', params = {{ max = 9, per = '1s' }}, event = 'news' }}",
+        agents(700)
+    ));
+    lab.run(5.0);
+    lab.requests.clear();
+    for agent in (1..=700).map(|number| format!("a{number}")) {
+        assert!(texts(&mut lab, &agent).is_empty(), "nothing is kept unless somebody looks");
+        lab.run(0.1);
+        assert_eq!(texts(&mut lab, &agent), ["1", "1"]);
+    }
+    lab.run(5.0);
+    assert_eq!(lab.requests.len(), 700);
+    assert!(lab.requests.iter().all(|request| request.oids() == OIDS));
+    let is_kept = |name| lab.shard.examine(lab.now, name).unwrap().monitors[0].time().is_some();
+    assert_eq!(["a200", "a201"].map(is_kept), [false, true]);
+}
+
+#[test]
+fn a_look_sends_nothing_outside_a_window() {
+    let mut lab = Lab::new(&format!(
+        "{}schedules.tick = {{ every = '10s', window = {{ from = '00:00', to = '00:01' }} }}
+        monitors.m = {{ on = 'tick', get = {OIDS:?} }}",
         agents(1)
     ));
-    set(&mut lab, 1);
-    lab.run(0.5);
-    assert_eq!(look(&mut lab), ["1", "1"]);
-    set(&mut lab, 2);
-    lab.trap(address(1), "1.3.6.1.6.3.1.1.5.3");
-    lab.run(60.0);
-    assert_eq!(look(&mut lab), ["2", "2"]);
+    lab.run(120.0);
+    assert!(!std::mem::take(&mut lab.requests).is_empty());
+    look(&mut lab, "a1");
+    lab.run(5.0);
+    assert!(lab.requests.is_empty());
+}
+
+#[test]
+fn a_poll_is_shown_whole_or_not_at_all_until_nobody_has_looked_for_long() {
+    let agent = agents(1).replace(" }", ", max-oids = 1, max-in-flight = 1 }");
+    let mut lab = Lab::new(&format!(
+        "{agent}schedules.tick.every = '1h'\nmonitors.m = {{ on = ['start', 'tick'], get = {OIDS:?} }}"
+    ));
+    lab.device(1).latency = 300 * MILLISECOND;
+    lab.run(0.45);
+    let mut counts = Vec::new();
+    for _ in 0..20 {
+        counts.push(look(&mut lab, "a1").len());
+        lab.run(0.1);
+    }
+    counts.dedup();
+    assert_eq!(counts, [0, 2]);
+    lab.run(7200.0);
+    assert!(look(&mut lab, "a1").is_empty());
+}
+
+#[test]
+fn five_thousand_ports_come_with_their_labels_computed_names_and_rates() {
+    let mut lab = Lab::new(&format!(
+        "{}[monitors.m]
+        on = 'start'
+        walk = ['ifHCInOctets', '1.3.7']
+        label-with = ['ifName']
+        read.'1.3.7' = {{ name = '_halves' }}
+        transforms = [{{ use = 'formula', params = {{ name = 'wholes', value = '_halves / 2' }} }}]",
+        agents(1)
+    ));
+    let set = |lab: &mut Lab, count| {
+        for port in 1..=5_000 {
+            lab.device(1).set(&format!("{IN_OCTETS}.{port}"), Counter64(count));
+            lab.device(1).set(&format!("{IF_NAME}.{port}"), text("eth"));
+        }
+    };
+    set(&mut lab, 0);
+    lab.device(1).set("1.3.7.1", Integer(6));
+    look(&mut lab, "a1");
+    lab.run(100.0);
+    set(&mut lab, 50_000);
+    lab.shard.poll_now(lab.now, "a1", None);
+    lab.run(5.0);
+    let (ports, others): (Vec<_>, Vec<_>) =
+        look(&mut lab, "a1").into_iter().partition(|one| one.oid.starts_with(IN_OCTETS));
+    assert_eq!(ports.len(), 5_000);
+    for port in ports {
+        assert_eq!(port.labels.unwrap()["ifName"], "eth");
+        assert!((490.0..510.0).contains(&port.rate.unwrap()), "{:?}", port.rate);
+    }
+    let others = Vec::from_iter(others.iter().map(|one| (one.name.as_deref(), &*one.value)));
+    assert_eq!(others, [(Some("wholes"), "3")]);
 }

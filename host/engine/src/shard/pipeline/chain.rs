@@ -17,6 +17,7 @@ use super::call::Call;
 use super::derivation::Derivations;
 use super::filter::{Filter, FilterError, Runner};
 use super::held::Informs;
+use super::kept::KeptValues;
 use super::records::{Lineage, Recipe, Records, SeriesSource, flags_of, make_records, raisers};
 use crate::plan::Plan;
 use crate::shard::ids::MonitorId;
@@ -28,7 +29,7 @@ use crate::shard::values::Objects;
 const RETIRE_AT_ONCE: usize = 4096;
 
 pub struct FilterChain {
-    monitor: MonitorId,
+    pub monitor: MonitorId,
     role: Role,
     pub tap: Tap,
     /// It has the monitor's name and priority, and no rows.
@@ -66,6 +67,7 @@ pub struct Downstream {
     pub reporter: Reporter,
     pub events: VecDeque<Event>,
     pub products: Vec<Product>,
+    pub kept: KeptValues,
     /// For the varbinds that filters write.
     pub objects: Objects,
 }
@@ -82,6 +84,7 @@ impl Downstream {
         Self {
             reporter,
             events: VecDeque::new(),
+            kept: KeptValues::default(),
             products: Vec::new(),
             objects: Objects::default(),
         }

@@ -9,6 +9,7 @@ mod filter;
 mod gather;
 mod groups;
 mod held;
+mod kept;
 mod layout;
 mod metrics;
 mod monitor;
@@ -31,6 +32,7 @@ use trapline_model::time::{Micros, Now};
 
 pub use self::batch::{OpenBatch, RowHead, add_subject};
 use self::chain::{Downstream, Role};
+pub use self::kept::{KeptPoll, KeptPolls};
 use self::layout::{Layout, Slot};
 use self::metrics::{AgentMetrics, Repeats, TargetMetrics};
 pub use self::metrics::{Ending, Outcome, ScrapePart, Scraping};

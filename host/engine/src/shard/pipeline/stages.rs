@@ -134,7 +134,10 @@ impl Stages<'_> {
             false if position < count => {
                 self.with_transforms(|chain, run| chain.transform(run, position, batch))
             }
-            false => self.with_filters(|chain, run| chain.process(run, batch)),
+            false => {
+                self.out.kept.take(self.monitor.filters.monitor, &batch.rows);
+                self.with_filters(|chain, run| chain.process(run, batch))
+            }
         }
     }
 

@@ -1,8 +1,8 @@
 //! Runs polls: turns each into requests, and their answers into rows.
 
 mod answers;
+mod failed;
 mod findings;
-mod latest;
 mod packing;
 mod poll;
 mod polls;
@@ -26,8 +26,7 @@ use trapline_profile::Choice;
 use trapline_snmp::{Get, Pdu};
 
 use self::answers::Answer;
-pub use self::latest::Latest;
-use self::poll::TargetState;
+use self::poll::{LastPoll, TargetState};
 pub use self::polls::Signal;
 use self::polls::{Polls, push_notice};
 use self::rows::RowWriter;
@@ -37,7 +36,7 @@ use self::want::{Role, Want, wants_of};
 pub use self::work::{Env, Work};
 use crate::shard::failure::Failure;
 use crate::shard::ids::{AgentId, MonitorId, Target};
-use crate::shard::inventory::{Inventory, PlanChange};
+use crate::shard::inventory::Inventory;
 use crate::shard::messages::{PollEnd, PollStart};
 use crate::shard::reporter::Reporter;
 use crate::shard::transport::{Job, PendingRequest, RequestOptions, Split};
@@ -58,11 +57,8 @@ impl Poller {
         Self { polls: Polls::new(reporter), rows: RowWriter::default(), walks: Walks::default() }
     }
 
-    pub fn set_plan(&mut self, inventory: &Inventory, change: &PlanChange) {
+    pub fn set_plan(&mut self, inventory: &Inventory) {
         self.rows.objects.set_mibs(&inventory.plan.mibs);
-        self.rows
-            .latest
-            .keep_monitors(|id| !change.removed.contains(&id) && !change.changed.contains_key(&id));
     }
 
     /// Its first values follow no restart. Call it again when a provisional one is found to match.
@@ -75,7 +71,7 @@ impl Poller {
     pub fn change_target(&mut self, inventory: &Inventory, target: Target, has_new_context: bool) {
         self.polls.cancel(target);
         let state = self.polls.targets.entry(target.id);
-        (state.variables, state.wants_labels, state.unrecorded_until) = (None, true, 0);
+        (state.variables, state.wants_labels) = (None, true);
         state.is_provisional &=
             inventory.monitors.get(target.monitor).is_some_and(|one| one.identified_by.is_some());
         if has_new_context {
@@ -122,21 +118,8 @@ impl Poller {
         self.polls.targets.get(target.id).and_then(TargetState::latest_failure)
     }
 
-    pub fn latest(&self) -> &Latest {
-        &self.rows.latest
-    }
-
-    /// From now on its latest values are kept, and soon renewed.
-    pub fn watch(&mut self, inventory: &Inventory, agent: AgentId) {
-        self.rows.latest.watch(agent);
-        inventory
-            .targets(agent)
-            .iter()
-            .for_each(|one| self.polls.targets.entry(one.id).unrecorded_until = 0);
-    }
-
-    pub fn latest_mut(&mut self) -> &mut Latest {
-        &mut self.rows.latest
+    pub fn last_poll(&self, target: Target) -> Option<LastPoll> {
+        self.polls.targets.get(target.id)?.last
     }
 
     pub fn has_many_walks(&self) -> bool {
@@ -262,6 +245,7 @@ impl Poller {
             Work::Get(get) => Answer { polls, rows, env, agent, options }.handle_get(get, reply),
             Work::Probe(probe) => probing::handle_reply(polls, env, agent, (probe, options), reply),
             Work::Walk(shared) => self.walker(env, agent, shared).handle_reply(options, reply),
+            Work::Query(query) => query.handle_reply(env, agent, options, reply),
         }
     }
 
@@ -277,6 +261,12 @@ impl Poller {
             && may_shrink
             && !shared.is_divisible()
             && shared.walk.handle_timeout()
+        {
+            return env.transport.submit(agent, request.job);
+        }
+        if let Work::Query(query) = &mut request.job.request
+            && may_shrink
+            && query.handle_timeout()
         {
             return env.transport.submit(agent, request.job);
         }
@@ -320,6 +310,7 @@ impl Poller {
         let wants = match work {
             Work::Get(get) => get.into_wanted(),
             Work::Routine(poll, routine) => wants_of(&routine, poll),
+            Work::Query(query) => return query.fail(failure),
             Work::Probe(probe) => return probing::fail(&mut self.polls, env, &probe, failure),
             Work::Walk(shared) => return self.walker(env, agent, shared).abandon(options, failure),
         };

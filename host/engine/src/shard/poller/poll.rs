@@ -1,5 +1,6 @@
 //! How far a poll has got, and what is kept of a target from one poll to the next.
 
+use std::num::NonZeroU32;
 use std::rc::Rc;
 
 use trapline_model::time::{Micros, micros};
@@ -40,12 +41,12 @@ pub struct Poll {
     /// When it should have begun.
     pub since: Micros,
     pub began: Micros,
-    pub recurs: bool,
     pub is_probe: bool,
     /// False where it is failing, since one of its columns may be what hangs the agent.
     pub shares_walks: bool,
     pub failed: bool,
-    pub is_unrecorded: bool,
+    /// How many the agent has given.
+    pub values: u32,
     /// The context's count of restarts at its first value.
     pub restarts: Option<u8>,
     /// One for each column of the monitor's table, once it has been read.
@@ -89,14 +90,29 @@ pub struct TargetState {
     pub walks_alone: bool,
     /// The filters have been told of `failure`.
     pub has_reported: bool,
-    /// Until then, the values of its timers' polls are too soon to be kept as the latest.
-    pub unrecorded_until: Micros,
+    pub last: Option<LastPoll>,
     /// Of its latest poll.
     pub failure: Option<Box<Failure>>,
     /// None while the agent gives each as it is asked.
     pub variables: Option<Box<Variables>>,
     /// For an identification.
     pub identified: Option<Box<Identified>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct LastPoll {
+    pub began: Micros,
+    /// In microseconds.
+    pub duration: NonZeroU32,
+    pub values: u32,
+}
+
+impl LastPoll {
+    #[inline]
+    pub fn new(began: Micros, ended: Micros, values: u32) -> Self {
+        let duration = NonZeroU32::new(u32::try_from(ended - began).unwrap_or(u32::MAX));
+        Self { began, duration: duration.unwrap_or(NonZeroU32::MIN), values }
+    }
 }
 
 pub struct Variables {

@@ -7,8 +7,9 @@ use trapline_model::batch::Kind;
 use trapline_model::time::Micros;
 use trapline_model::{Batch, Value};
 
+use super::failed::report_failed_poll;
 use super::findings::{Findings, Identified};
-use super::poll::{Poll, PollState, TargetState};
+use super::poll::{LastPoll, Poll, PollState, TargetState};
 use super::want::PollId;
 use super::work::Env;
 use crate::shard::failure::Failure;
@@ -95,7 +96,7 @@ impl Polls {
 
     #[inline]
     pub fn begin(&mut self, now: Micros, start: PollStart, monitor: &Rc<PollMonitor>) {
-        let PollStart { target, since, recurs, is_probe } = start;
+        let PollStart { target, since, is_probe } = start;
         self.begun = self.begun.wrapping_add(1);
         self.reporter.counters.polls.started += 1;
         let (state, slot) = (self.targets.entry(target.id), self.running.next_id());
@@ -108,11 +109,10 @@ impl Polls {
             outstanding: 0,
             since,
             began: now,
-            recurs,
             is_probe,
             shares_walks: monitor.may_share_walks && state.failure.is_none() && !state.walks_alone,
             failed: false,
-            is_unrecorded: recurs && since < state.unrecorded_until,
+            values: 0,
             restarts: None,
             lookups: Vec::new(),
             relabels: false,
@@ -143,6 +143,7 @@ impl Polls {
                 .for_each(|advice| rows.add_field("message", Value::String(advice)));
         }
         self.reporter.counters.polls.failed.add(failure.reason, 1);
+        report_failed_poll(&*self.reporter.sink, env, target, failure);
         env.pipeline.tend(env.now, env.inventory, target.monitor);
     }
 
@@ -164,13 +165,22 @@ impl Polls {
     #[inline]
     pub fn end(&mut self, env: &mut Env<'_>, id: PollId) {
         let Some(Poll {
-            target, monitor, state: last, since, began, failed, restarts, walked, ..
+            target,
+            monitor,
+            state: last,
+            since,
+            began,
+            failed,
+            restarts,
+            walked,
+            values,
+            ..
         }) = self.running.remove(id.slot)
         else {
             return;
         };
         let state = self.targets.entry(target.id);
-        state.poll = None;
+        (state.poll, state.last) = (None, Some(LastPoll::new(began, env.now.steady, values)));
         state.variables.take_if(|own| !own.all.iter().any(|one| one.missing || one.is_bare));
         if !failed {
             self.reporter.counters.polls.answered += 1;
@@ -195,11 +205,9 @@ impl Polls {
             target,
             walked.map(|is_whole| is_whole && !failed),
         );
-        self.signals.push_back(Signal::Ended(PollEnd {
-            target,
-            failed,
-            had_values: restarts.is_some(),
-        }));
+        let end = PollEnd { target, failed, had_values: restarts.is_some() };
+        env.pipeline.end_keeping(env.now, env.inventory, end);
+        self.signals.push_back(Signal::Ended(end));
     }
 
     fn is_down(&self, env: &Env<'_>, agent: AgentId) -> bool {

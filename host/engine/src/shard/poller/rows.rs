@@ -9,7 +9,6 @@ use trapline_model::batch::{Kind, flag};
 use trapline_model::time::Micros;
 use trapline_snmp::WireValue;
 
-use super::latest::{Latest, UNSEEN_INTERVAL};
 use super::polls::Polls;
 use super::want::PollId;
 use super::work::Env;
@@ -41,7 +40,6 @@ pub struct Arrived {
 pub struct RowWriter {
     pub objects: Objects,
     pub decoder: Decoder,
-    pub latest: Latest,
     table_rows: TableRows,
 }
 
@@ -105,6 +103,7 @@ impl RowWriter {
         let Some(agent) = env.inventory.agents.get(target.agent) else { return };
         if poll.restarts.is_none() {
             env.pipeline.begin_rows(now, env.inventory, target);
+            env.pipeline.begin_keeping(now, env.inventory, target);
             if let Some(table) = &monitor.table {
                 env.pipeline.set_labels(now, env.inventory, target, table, &poll.lookups);
             }
@@ -117,14 +116,7 @@ impl RowWriter {
             (agent.facts.of(monitor.context.as_deref()).restarts, agent.config.charset);
         poll.restarts.get_or_insert(restarts);
         let flags = if state.restarts == restarts { 0 } else { flag::RESTARTED };
-        let mut recorder = match poll.is_unrecorded {
-            true => None,
-            false => self.latest.recorder(now.steady, target, id.number, poll.recurs),
-        };
-        if recorder.is_some() {
-            state.unrecorded_until = poll.since + UNSEEN_INTERVAL;
-        }
-        let is_routine = state.failure.is_none() && recorder.is_none() && partial.is_none();
+        let is_routine = state.failure.is_none() && partial.is_none();
         let plain_subject =
             monitor.table.is_none().then(|| rows.batch.subject_of(Some((target.agent, agent))));
 
@@ -174,6 +166,7 @@ impl RowWriter {
             let options =
                 DecodeOptions { rules: &monitor.rules, charset, mibs: &self.objects.mibs };
             counters.polls.values += 1;
+            poll.values = poll.values.wrapping_add(1);
             if is_routine
                 && object.index_display.is_none()
                 && let Some(number) = bare_number(wire, object, options)
@@ -188,7 +181,6 @@ impl RowWriter {
             if monitor.section.is_some() && reading.value == Value::Null {
                 continue;
             }
-            recorder.iter_mut().for_each(|recorder| recorder.keep(object, reading.value));
             reading.oddity.iter().for_each(|oddity| counters.oddities.add(oddity.name(), 1));
             let has_fields = reading.oddity.is_some()
                 || !reading.raw.is_empty()

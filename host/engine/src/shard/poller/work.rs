@@ -10,6 +10,7 @@ use super::want::{PollId, Want};
 use crate::shard::ids::AgentId;
 use crate::shard::inventory::{Inventory, Routine};
 use crate::shard::pipeline::Pipeline;
+use crate::shard::query::QueryStep;
 use crate::shard::transport::{Job, Request, RequestOptions, Transport};
 
 pub enum Work {
@@ -17,6 +18,8 @@ pub enum Work {
     Routine(PollId, Rc<Routine>),
     Walk(Box<SharedWalk>),
     Probe(Box<Probe>),
+    /// For a person, and for no poll.
+    Query(Box<QueryStep>),
 }
 
 /// Looks whether there is a value below each of some of an identification's roots.
@@ -35,6 +38,7 @@ impl Request for Work {
             Self::Get(get) => get.write_pdu(request_id, out),
             Self::Routine(_, routine) => routine.get.write_pdu(request_id, out),
             Self::Walk(shared) => shared.walk.write_pdu(request_id, out),
+            Self::Query(query) => query.write_pdu(request_id, out),
             Self::Probe(probe) => probe.walk.write_pdu(request_id, out),
         }
     }

@@ -365,6 +365,16 @@ impl Scheduler {
         }
     }
 
+    /// For somebody who waits for it. It follows a poll that is running, and ignores a backoff.
+    pub fn poll_now(&mut self, now: Now, target: Target) {
+        self.merge_due(target, Due::new(Urgency::VariableEvent, now.steady));
+    }
+
+    /// Whether a poll is due or running.
+    pub fn is_busy(&self, target: Target) -> bool {
+        self.targets.get(target.id).is_some_and(|own| own.due.is_some() || own.running.is_some())
+    }
+
     /// For an agent that comes from another node, and has not been polled for `gap`.
     pub fn take_over(&mut self, now: Now, inventory: &Inventory, agent: AgentId, gap: Micros) {
         let hash = inventory.agents.get(agent).map_or(0, |agent| agent.hash());
@@ -405,7 +415,7 @@ impl Scheduler {
         state.takeover = state.takeover.filter(|_| !has_had_values).map(|_| Takeover::FirstPoll);
         let is_probe =
             urgency >= Urgency::Timer && state.backoff.as_ref().is_some_and(|one| one.is_long());
-        Some(PollStart { target, since, recurs: urgency == Urgency::Timer, is_probe })
+        Some(PollStart { target, since, is_probe })
     }
 
     pub fn poll_skipped(&mut self) -> Option<Target> {
