@@ -36,6 +36,7 @@ mod outages;
 mod outputs;
 mod pausing;
 mod polling;
+mod previews;
 mod profiles;
 mod prometheus;
 mod schemas;

@@ -1,6 +1,7 @@
 //! A change to one entry, and how it is shown.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
@@ -40,6 +41,9 @@ pub struct Difference {
     /// Of an update, those whose values differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keys: Option<Vec<String>>,
+    /// With `detail`, the paths of the secrets that differ, which `before` and `after` cannot show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub before: Option<Box<RawValue>>,
@@ -71,9 +75,22 @@ impl Change {
             name: self.name.clone(),
             action: self.action(),
             keys: both.map(|(before, after)| Self::changed_keys(before, after)),
+            secrets: (both.filter(|_| detail))
+                .map_or_else(Vec::new, |(before, after)| Self::changed_secrets(before, after)),
             before: shown(&self.before),
             after: shown(&self.after),
         }
+    }
+
+    fn changed_secrets(before: &Entry, after: &Entry) -> Vec<String> {
+        let [old, new] = [before, after].map(Entry::secrets);
+        let changed =
+            old.iter().chain(&new).filter(|one| !(old.contains(one) && new.contains(one)));
+        let mut paths = BTreeSet::from_iter(changed.map(|(path, _)| path.clone()));
+        let in_url =
+            |entry: &Entry| Vec::from_iter(entry.url().into_iter().flat_map(|url| url.secrets()));
+        paths.extend((in_url(before) != in_url(after)).then(|| "url".to_owned()));
+        paths.into_iter().collect()
     }
 
     /// The keys whose values differ. It names a changed secret, but never shows it.

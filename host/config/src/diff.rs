@@ -34,6 +34,12 @@ impl Config {
                     {
                         problems.add(section.key(name).key("address"), fault);
                     }
+                    if is_written
+                        && let Entry::Schedule(schedule) = &after
+                        && let Some(fault) = schedule.starves_agents()
+                    {
+                        problems.add(section.key(name).key("every"), fault);
+                    }
                     if is_written {
                         check_placeholders(&after, &section.key(name), &mut problems);
                         if let Some((old, new)) =

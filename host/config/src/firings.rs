@@ -1,7 +1,10 @@
 //! When a schedule will next fire, for people to check.
 
+use std::time::Duration;
+
 use chrono::{DateTime, SecondsFormat};
 use trapline_model::time::{Micros, SECOND, micros};
+use trapline_model::units::format_duration;
 
 use crate::entries::{Cadence, Schedule};
 
@@ -9,6 +12,19 @@ use crate::entries::{Cadence, Schedule};
 const MOST_STEPS: usize = 1 << 20;
 
 impl Schedule {
+    /// Why its `every` would leave some agents out, if it would. Their turns are spread over it.
+    pub fn starves_agents(&self) -> Option<String> {
+        let Cadence::Every(interval) = self.cadence else { return None };
+        let opening = Duration::from_secs(self.window?.longest_opening()?);
+        (interval > opening).then(|| {
+            format!(
+                "is longer than the {} for which the window is open, so the turns of some agents \
+                would fall outside it; shorten it, or use `cron` for one poll in each window",
+                format_duration(opening)
+            )
+        })
+    }
+
     /// The next firings, in RFC 3339 with the offset of its zone. For an interval they are those of
     /// an agent whose place in it is the first.
     pub fn firings(&self, mut after: Micros, count: usize) -> Vec<String> {
@@ -62,6 +78,23 @@ mod tests {
             panic!("{keys}")
         };
         schedule.firings(1_774_630_800 * SECOND, 2)
+    }
+
+    #[test]
+    fn an_interval_must_fit_the_longest_opening_of_its_window() {
+        for (window, fits, too_long) in [
+            ("from = '02:00', to = '04:00'", "2h", "121m"),
+            ("from = '23:00', to = '00:30'", "90m", "2h"),
+            ("from = '22:00'", "2h", "3h"),
+            ("days = 'sat-mon,wed'", "3d", "73h"),
+        ] {
+            let starves = |every| {
+                let keys = format!("every = '{every}'\nwindow = {{ {window} }}");
+                let entry = Entry::from_revealed(Kind::Schedules, "s", keys.as_bytes());
+                matches!(entry, Ok(Entry::Schedule(it)) if it.starves_agents().is_some())
+            };
+            assert_eq!([fits, too_long].map(starves), [false, true], "{window}");
+        }
     }
 
     #[test]

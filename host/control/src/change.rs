@@ -38,7 +38,8 @@ impl Control {
                 diff.len()
             );
         }
-        Ok(Applied::new(state.store.revision(), &diff, self.orphaned_by(&diff), options))
+        let applied = Applied::new(state.store.revision(), &diff, self.orphaned_by(&diff), options);
+        Ok(Applied { warnings: crate::warnings::of_changes(&state.config, &diff), ..applied })
     }
 
     /// All that can still fail, so that nothing does after the commit.

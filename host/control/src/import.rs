@@ -40,11 +40,11 @@ impl Control {
     ) -> Result<Imported, ApplyError> {
         // Even after a fault the other rows are checked, so that all faults come at once.
         let dry_run = options.dry_run || !inventory.is_sound();
-        match self.apply_if(
-            inventory.document(),
-            condition,
-            &ApplyOptions { dry_run, ..options.noting("import".into()) },
-        ) {
+        let mut state = self.begin_change(dry_run)?;
+        condition.check(Some(state.store.revision()))?;
+        let document = inventory.document(&state.config.agents);
+        let options = ApplyOptions { dry_run, ..options.noting("import".into()) };
+        match self.change(&mut state, document, &options) {
             Err(ApplyError::Invalid(faults)) => Err(inventory.faults_with(&faults).into()),
             Ok(_) if !inventory.is_sound() => {
                 Err(inventory.faults_with(&Problems::default()).into())

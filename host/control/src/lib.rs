@@ -35,6 +35,7 @@ mod status;
 mod tests;
 mod tokens;
 mod value_names;
+mod warnings;
 
 pub use access::{Caller, Role};
 pub use agents::{
@@ -60,7 +61,7 @@ pub use profiles::{ChangedLibrary, LibraryListing, ProfileListing};
 pub use records::{ReadError, RecentPage};
 pub use request::{Applied, ApplyError, ApplyOptions};
 pub use scrape::{ScrapeError, ScrapeTarget};
-pub use sets::{OutdatedSet, SETS, Set};
+pub use sets::{Enabled, OutdatedSet, SETS, Set, SetListing};
 pub use sources::{
     Discovered, DiscoveredDevice, Discovery, DiscoveryRequest, RefusingAgent, ScanProgress,
     SourceState, SourceStatus,

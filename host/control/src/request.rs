@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trapline_config::{Change, Difference, Kind, Problems};
+use trapline_config::{Change, Difference, Kind, Problem, Problems};
 use trapline_delivery::Backlog;
 use trapline_store::Authorship;
 
@@ -29,6 +29,9 @@ pub struct Applied {
     /// The backlogs that lose their output. They are kept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub orphans: Vec<Backlog>,
+    /// What is allowed, but was hardly meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -78,6 +81,6 @@ impl Applied {
         options: &ApplyOptions,
     ) -> Self {
         let diff = changes.iter().map(|change| change.show(options.detail)).collect();
-        Self { revision, dry_run: options.dry_run, diff, orphans }
+        Self { revision, dry_run: options.dry_run, diff, orphans, warnings: Vec::new() }
     }
 }

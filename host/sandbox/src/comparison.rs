@@ -55,6 +55,11 @@ impl Comparison {
         self.0.lock().clone()
     }
 
+    /// For when either version has changed.
+    pub fn reset(&self) {
+        *self.0.lock() = Differences::default();
+    }
+
     /// The verdicts of the current version and of the candidate on `rows`.
     pub fn add_verdicts(&self, rows: &Batch, verdicts: [&Verdict; 2]) {
         let [current, candidate] = verdicts.map(|verdict| signatures(verdict, rows.len()));

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 use trapline_config::Kind;
 use trapline_control::{
-    AgentCheck, Applied, Caller, ChangedMibs, Deployed, Fleet, Imported, MibListing,
+    AgentCheck, Applied, Caller, ChangedMibs, Deployed, Enabled, Fleet, Imported, MibListing,
     ModuleInspection, Restored, RevisionWithDiff, Revisions, Search, Status, Token,
 };
 use trapline_control::{ChangedLibrary, LibraryListing};
@@ -47,6 +47,16 @@ impl Client {
     pub fn compare(&self, document: &[u8], prune: bool) -> Result<Reply<Applied>> {
         let request = Request::post("/v1/apply").with("dry-run", true).with("detail", true);
         self.call(request.with("prune", prune).body(document))
+    }
+
+    pub fn enable_sets(
+        &self,
+        names: &[&str],
+        replace: bool,
+        dry_run: bool,
+    ) -> Result<Reply<Enabled>> {
+        let request = Request::post("/v1/sets/enable").with("sets", names.join(","));
+        self.call(request.with("replace", replace).with("dry-run", dry_run))
     }
 
     pub fn import(&self, csv: &[u8], options: Options, dry_run: bool) -> Result<Reply<Imported>> {

@@ -201,7 +201,13 @@ async fn firings(parameters: Parameters) -> Reply {
         let entry = Entry::from_revealed(Kind::Schedules, "preview", keys.to_string().as_bytes());
         let now = micros(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         let items = match entry.map_err(ApplyError::from)? {
-            Entry::Schedule(schedule) => schedule.firings(now, count),
+            Entry::Schedule(schedule) => match schedule.starves_agents() {
+                None => schedule.firings(now, count),
+                Some(fault) => {
+                    let faults = trapline_config::Problems::one("schedules.preview.every", fault);
+                    return Err(ApplyError::from(faults).into());
+                }
+            },
             _ => Vec::new(),
         };
         json_reply(&List { items })

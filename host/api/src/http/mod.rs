@@ -18,6 +18,7 @@ mod profiles;
 mod routes;
 mod scrape;
 mod server;
+mod sets;
 mod sources;
 mod spec;
 mod status;

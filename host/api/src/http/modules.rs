@@ -17,6 +17,8 @@ use crate::messages::{List, RemovedModule};
 
 const SHADOW: Parameter =
     Parameter::new("shadow", Shape::Flag, "The candidate, and not the version in use");
+const DIGEST: Parameter =
+    Parameter::new("digest", Shape::Text, "Only if the version that it acts on has this digest");
 const MEMORY: Parameter = Parameter::new("memory", Shape::Text, "a size from 1MiB to 4GiB");
 const OUTPUT: Parameter = Parameter::new("output", Shape::Text, "a size from 1KiB to 1GiB");
 const TIME: Parameter = Parameter::new("time", Shape::Text, "a duration from 20ms to 10s");
@@ -41,7 +43,7 @@ pub(super) fn operations() -> Vec<Operation> {
             .refuses(&[409, 422]),
         Operation::delete("/v1/modules/{name}", remove)
             .named("removeModule", "Remove every deployed version, or only the shadow")
-            .with(&[SHADOW])
+            .with(&[SHADOW, DIGEST])
             .gives(200, json::<RemovedModule>())
             .refuses(&[409, 422]),
         Operation::get("/v1/modules/{name}/logs", logs)
@@ -51,10 +53,12 @@ pub(super) fn operations() -> Vec<Operation> {
             .refuses(&[409]),
         Operation::post("/v1/modules/{name}/promote", promote)
             .named("promoteModule", "Make the shadow the version in use")
+            .with(&[DIGEST])
             .gives(200, json::<Deployed>())
             .refuses(&[409, 422]),
         Operation::post("/v1/modules/{name}/rollback", roll_back)
             .named("rollBackModule", "Discard the version in use, and go back to the one before")
+            .with(&[DIGEST])
             .gives(200, json::<Deployed>())
             .refuses(&[409, 422]),
     ]
@@ -101,18 +105,19 @@ async fn deploy(
     blocking(move || json_reply(&control.deploy(&name, &body, limits, shadow)?)).await
 }
 
-async fn promote(State(control): Shared, Named(name): Named) -> Reply {
-    blocking(move || json_reply(&control.promote(&name)?)).await
+async fn promote(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
+    blocking(move || json_reply(&control.promote(&name, parameters.text(DIGEST).as_deref())?)).await
 }
 
-async fn roll_back(State(control): Shared, Named(name): Named) -> Reply {
-    blocking(move || json_reply(&control.roll_back(&name)?)).await
+async fn roll_back(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
+    blocking(move || json_reply(&control.roll_back(&name, parameters.text(DIGEST).as_deref())?))
+        .await
 }
 
 async fn remove(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
     let shadow = parameters.flag(SHADOW)?;
     blocking(move || {
-        control.remove_module(&name, shadow)?;
+        control.remove_module(&name, shadow, parameters.text(DIGEST).as_deref())?;
         json_reply(&RemovedModule { name, shadow })
     })
     .await

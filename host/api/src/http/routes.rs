@@ -26,6 +26,7 @@ pub(super) fn operations() -> Vec<Operation> {
     };
     let all = [
         ("configuration", config::operations()),
+        ("configuration", super::sets::operations()),
         ("history", history::operations()),
         ("agents", agents::operations()),
         ("agents", super::asking::operations()),

@@ -9,7 +9,7 @@ use trapline_control::Applied;
 use trapline_delivery::Backlog;
 
 use crate::print::{cell, print, print_json};
-use crate::terminal::printable;
+use crate::terminal::{note, printable};
 
 /// An inventory's worth of lines would hide the summary.
 const MAX_LISTED: usize = 100;
@@ -18,7 +18,10 @@ pub fn show(reply: &Reply<Applied>, json: bool) -> Result<()> {
     if json { print_json(&reply.as_sent()?) } else { summarize(&reply.read()?) }
 }
 
-pub fn summarize(Applied { revision, dry_run, diff, orphans, .. }: &Applied) -> Result<()> {
+pub fn summarize(
+    Applied { revision, dry_run, diff, orphans, warnings, .. }: &Applied,
+) -> Result<()> {
+    warnings.iter().for_each(|warning| note(&printable(&warning.to_string())));
     print(|output| {
         // Deletions first, so that the limit hides them last.
         let mut listed: Vec<_> = diff.iter().collect();

@@ -126,6 +126,18 @@ impl Window {
         self
     }
 
+    /// How long it stays open at the most, in seconds. None if it never closes.
+    pub(crate) fn longest_opening(self) -> Option<u64> {
+        let day = u64::from(TimeOfDay::END.0);
+        if (self.from, self.to) != (TimeOfDay::START, TimeOfDay::END) {
+            return Some((day + u64::from(self.to.0) - u64::from(self.from.0)) % day);
+        }
+        let days = std::iter::successors(Some(chrono::Weekday::Mon), |day| Some(day.succ()));
+        let open = Vec::from_iter(days.take(14).map(|day| self.days.contains(day)));
+        let longest = open.split(|is_open| !is_open).map(<[bool]>::len).max();
+        longest.filter(|&days| days < 7).map(|days| days as u64 * day)
+    }
+
     /// A window that passes midnight belongs to the day on which it starts.
     pub fn contains(&self, unix_seconds: i64, tz: Tz) -> bool {
         let Some(instant) = DateTime::from_timestamp(unix_seconds, 0) else { return false };

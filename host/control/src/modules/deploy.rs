@@ -110,9 +110,11 @@ impl Control {
         self.install(&mut state, name, (&module, shadow), upload, &[bytes])
     }
 
-    pub fn promote(&self, name: &str) -> Result<Deployed, ModuleError> {
+    /// Here and below, `seen` is the digest of the version that the caller means to act on.
+    pub fn promote(&self, name: &str, seen: Option<&str>) -> Result<Deployed, ModuleError> {
         let mut state = self.begin_change(false)?;
         let mut upload = self.known_upload(name)?;
+        upload.check_is(name, true, seen)?;
         let (Some(version), Some(loaded)) =
             (upload.history.candidate.take(), upload.candidate.take())
         else {
@@ -126,9 +128,10 @@ impl Control {
     }
 
     /// Discards the version in use. The first of all may be a built-in one.
-    pub fn roll_back(&self, name: &str) -> Result<Deployed, ModuleError> {
+    pub fn roll_back(&self, name: &str, seen: Option<&str>) -> Result<Deployed, ModuleError> {
         let mut state = self.begin_change(false)?;
         let mut upload = self.known_upload(name)?;
+        upload.check_is(name, false, seen)?;
         let module = match (upload.history.versions.pop(), upload.history.versions.last()) {
             (_, Some(earlier)) => {
                 self.compile(name, &state.store.file(&earlier.digest)?, earlier.limits.into())?
@@ -143,9 +146,15 @@ impl Control {
     }
 
     /// Removes the candidate alone or else every deployed version. A built-in module comes back.
-    pub fn remove_module(&self, name: &str, shadow: bool) -> Result<(), ModuleError> {
+    pub fn remove_module(
+        &self,
+        name: &str,
+        shadow: bool,
+        seen: Option<&str>,
+    ) -> Result<(), ModuleError> {
         let mut state = self.begin_change(false)?;
         let upload = self.known_upload(name)?;
+        upload.check_is(name, shadow, seen)?;
         let rest = match (shadow, &upload.candidate, &upload.current) {
             (true, None, _) => {
                 return Err(ModuleError::Conflict(format!("{name:?} has no candidate")));
@@ -272,12 +281,26 @@ impl Control {
         };
         let prepared = store().inspect_err(|_| drop(set(before)))?;
         self.activate(state, &[], prepared, true);
+        self.modules.candidate(name).iter().for_each(|candidate| candidate.comparison().reset());
         tracing::info!("module {name} changed");
         Ok(())
     }
 }
 
 impl Upload {
+    /// With no such version, the request is refused for that.
+    fn check_is(&self, name: &str, shadow: bool, seen: Option<&str>) -> Result<(), ModuleError> {
+        let History { versions, candidate, .. } = &self.history;
+        match (if shadow { candidate.as_ref() } else { versions.last() }).zip(seen) {
+            Some((version, seen)) if !version.digest.eq_ignore_ascii_case(seen) => {
+                Err(ModuleError::Conflict(format!(
+                    "another version of {name:?} has been deployed meanwhile; look at it first"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The same file again, as to end a quarantine or change a limit, adds no version.
     fn make_current(&mut self, version: ModuleVersion, module: Arc<Module>) {
         let versions = &mut self.history.versions;

@@ -1,10 +1,14 @@
 //! Ready sets of monitors, and whether those that a host has are up to date.
 
+mod enabling;
+
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trapline_config::{Config, Document, Kind};
+
+pub use self::enabling::{Enabled, SetListing};
 
 pub struct Set {
     pub name: &'static str,

@@ -2,6 +2,7 @@
 
 mod columns;
 mod headings;
+mod merging;
 mod row;
 mod secrets;
 mod sheet;
@@ -41,6 +42,7 @@ pub struct Skipped {
 pub struct Inventory {
     /// With the line of each.
     agents: BTreeMap<Name, (usize, Arc<Agent>)>,
+    columns: Vec<Column>,
     /// The first, by line. The host finds those that depend on its other entries.
     faults: Vec<(usize, String)>,
     faults_omitted: usize,
@@ -75,6 +77,7 @@ impl Inventory {
         }
         ensure!(!inventory.agents.is_empty() || !inventory.is_sound(), "no row has an address");
         inventory.secrets = secrets.into_iter().map(|at| header.cells[at].clone()).collect();
+        inventory.columns = columns.meanings;
         Ok(inventory)
     }
 
@@ -87,8 +90,12 @@ impl Inventory {
         self.agents.iter().map(|(name, (_, agent))| (name, Entry::Agent(agent.clone())))
     }
 
-    pub fn document(&self) -> Document {
-        Document::of(self.agents().map(|(name, agent)| (Kind::Agents, name.clone(), Some(agent))))
+    /// A stored agent keeps the labels and settings that the file has no column for.
+    pub fn document(&self, stored: &BTreeMap<Name, Arc<Agent>>) -> Document {
+        Document::of(self.agents.iter().map(|(name, (_, row))| {
+            let merged = stored.get(name).map(|old| merging::merge(&self.columns, row, old).into());
+            (Kind::Agents, name.clone(), Some(Entry::Agent(merged.unwrap_or_else(|| row.clone()))))
+        }))
     }
 
     /// Its own faults and those of its document, in order of their lines.
