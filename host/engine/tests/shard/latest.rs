@@ -85,7 +85,7 @@ fn five_thousand_ports_come_with_their_labels_computed_names_and_rates() {
         walk = ['ifHCInOctets', '1.3.7']
         label-with = ['ifName']
         read.'1.3.7' = {{ name = '_halves' }}
-        transforms = [{{ use = 'formula', params = {{ name = 'wholes', value = '_halves / 2' }} }}]",
+        transforms = [{{ use = 'formula', params = {{ name = 'wholes', value = '_halves / 2', keep = true }} }}]",
         agents(1)
     ));
     let set = |lab: &mut Lab, count| {

@@ -117,7 +117,7 @@ fn a_refusal_names_its_cause_and_ends_when_the_credential_is_mended() {
         assert!(why.len() >= 2 && why.iter().all(|record| record.contains(cause)), "{why:?}");
         lab.apply(&format!("credentials.lab = {}", usual()));
         lab.run(10.0);
-        assert_eq!(lab.agents_in("m").len(), 1, "{cause}");
+        assert_eq!(lab.agents_in("m").len(), 2, "at once, and in its turn: {cause}");
     }
 }
 
