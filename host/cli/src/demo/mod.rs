@@ -141,8 +141,12 @@ impl Screen {
         let is_for_metrics = |record: &serde_json::Value| {
             record["monitor"].as_str().is_some_and(|name| name.starts_with("metrics-"))
         };
+        // A tail has each failed poll, also those that no filter has made news of.
+        let is_news = |record: &serde_json::Value| {
+            record["kind"] != "unreachable" || record["filter"].is_string()
+        };
         let records = serde_json::Deserializer::from_slice(lines).into_iter().map_while(Result::ok);
-        for record in records.filter(|record| !is_for_metrics(record)) {
+        for record in records.filter(|record| is_news(record) && !is_for_metrics(record)) {
             let (tone, line) = view::record(&record);
             self.show(tone, &line);
         }
