@@ -3,6 +3,7 @@
 mod cluster;
 mod devices;
 mod netbox;
+mod readme;
 mod scanning;
 mod server;
 mod syncing;

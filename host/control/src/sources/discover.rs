@@ -148,7 +148,8 @@ impl Discovery {
         watch: &mut dyn FnMut(ScanProgress) -> bool,
     ) -> Result<Discovered, String> {
         let (Self { control, source, credentials, addresses }, began) = (&self, Instant::now());
-        let profiles = &Profiles::standard();
+        let libraries = control.modules.libraries.read().libraries.clone();
+        let profiles = &control.read(|config, _| Profiles::in_use(config, &libraries));
         let order = Order { name: None, source, credentials, addresses, profiles: Some(profiles) };
         let survey =
             control.survey(order, &mut |progress| !control.is_stopping() && watch(progress))?;

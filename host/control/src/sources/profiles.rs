@@ -1,5 +1,6 @@
 //! Which profile a device that a scan has found will get.
 
+use trapline_config::Config;
 use trapline_discovery::Facts;
 use trapline_model::Oid;
 use trapline_profile::{Candidate, Choice, Libraries, ProfileSet, STANDARD};
@@ -7,8 +8,16 @@ use trapline_profile::{Candidate, Choice, Libraries, ProfileSet, STANDARD};
 pub struct Profiles(ProfileSet);
 
 impl Profiles {
-    pub fn standard() -> Self {
-        Self(ProfileSet::new(&[STANDARD.into()], &Libraries::default()).0)
+    /// Of the libraries that monitors use, and then the built-in one.
+    pub fn in_use(config: &Config, libraries: &Libraries) -> Self {
+        let used = config.monitors.values().filter(|monitor| monitor.enabled);
+        let mut names = Vec::new();
+        for name in used.flat_map(|monitor| &monitor.profiles).chain([&STANDARD.into()]) {
+            if !names.contains(name) {
+                names.push(name.clone());
+            }
+        }
+        Self(ProfileSet::new(&names, libraries).0)
     }
 
     fn candidates(&self, facts: &Facts) -> Vec<Candidate> {

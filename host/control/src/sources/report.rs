@@ -59,7 +59,7 @@ pub struct DiscoveredDevice {
     pub status: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vendor: Option<String>,
-    /// The one that it gets from the library `standard`.
+    /// The one that fits it best, after the name of its library unless that is `standard`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,7 +90,7 @@ impl DiscoveredDevice {
             credential: credentials[device.credential].clone(),
             status: status.into(),
             vendor: choice.as_ref().and_then(|choice| choice.vendor()),
-            profile: choice.and_then(|choice| Some(choice.name().split_once('/')?.1.into())),
+            profile: choice.map(|choice| choice.name().trim_start_matches("standard/").into()),
             description: device.facts.description.clone(),
             object_id: device.facts.object_id.as_ref().map(ToString::to_string),
             serial: device.facts.serial.clone(),
