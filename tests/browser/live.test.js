@@ -1,12 +1,13 @@
 // The pages that follow the host: the tail, the modules, and lists that refresh.
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { button, dialog, field, goTo, sees, signedIn } from "./support/browser.js";
+import { button, dialog, field, goTo, save, sees, signedIn } from "./support/browser.js";
 import { LAB, startHost } from "./support/host.js";
-import { sendTrap, startSnmpd } from "./support/net-snmp.js";
+import { freePort, sendTrap, startSnmpd } from "./support/net-snmp.js";
 
 const TRAPS = { ...LAB, "trap-monitors": { all: {} } };
 const IF_HC_IN_OCTETS = "1.3.6.1.2.1.31.1.1.1.6.1";
@@ -80,6 +81,44 @@ test("a module's name follows its file, and a live one is replaced only after a 
     await button(page, "Deploy").click();
     await button(dialog(page, "Replace reachable?"), "Cancel").click();
     assert.equal((await host.get("/v1/modules/reachable")).built_in, true);
+  });
+});
+
+test("an agent is polled again once its address is mended", async (t) => {
+  const address = await startSnmpd(t, "sysName rack-7");
+  const host = await startHost(t, {
+    ...LAB,
+    agents: { box: { address: `127.0.0.1:${await freePort()}`, credential: "lab" } },
+    monitors: { names: { get: ["sysName"], on: ["start"], timeout: "300ms", retries: 1 } },
+  });
+  await signedIn(host, async (page) => {
+    await goTo(page, "Agents");
+    await page.getByRole("row", { name: /^box Down/ }).waitFor();
+    await button(page, "Edit box").click();
+    await field(page, "Address").fill(address);
+    await save(dialog(page, "Edit agent box"));
+    await page.getByRole("row", { name: /^box Up/ }).waitFor();
+  });
+});
+
+test("promotion acts only on the shadow that was shown", async (t) => {
+  const host = await startHost(t);
+  /** @param {string} file @param {boolean} shadow */
+  async function deploy(file, shadow) {
+    const headers = { Authorization: `Bearer ${host.token}` };
+    const request = { method: "PUT", headers, body: await readFile(builtIn(file)) };
+    assert((await fetch(`${host.url}/v1/modules/mine?shadow=${shadow}`, request)).ok);
+  }
+  await deploy("monotone", false);
+  await deploy("reachable", true);
+  await signedIn(host, async (page) => {
+    await goTo(page, "Modules");
+    await page.getByRole("link", { name: "mine" }).click();
+    await button(page, "Promote").click();
+    await deploy("band", true);
+    await button(dialog(page, "Promote"), "Promote").click();
+    await dialog(page, "Promote").getByRole("alert").waitFor();
+    assert.equal((await host.get("/v1/modules/mine")).description.name, "monotone");
   });
 });
 

@@ -12,6 +12,7 @@ import { modulePage } from "./pages/module.js";
 import { modulesPage } from "./pages/modules.js";
 import { overviewPage } from "./pages/overview.js";
 import { profilesPage } from "./pages/profiles.js";
+import { recentPage } from "./pages/recent.js";
 import { sendersPage } from "./pages/senders.js";
 import { tailPage } from "./pages/tail.js";
 import { tokensPage } from "./pages/tokens.js";
@@ -31,6 +32,7 @@ export const NAVIGATION = [
       { path: "", title: "Overview", icon: "chart", page: overviewPage },
       { path: "agents", title: "Agents", icon: "device", page: agentsPage, detail: agentPage },
       { path: "tail", title: "Live tail", icon: "pulse", page: tailPage },
+      { path: "recent", title: "Recent", icon: "list", page: recentPage },
       { path: "mibs", title: "MIB browser", icon: "tree", page: mibBrowserPage },
     ],
   },

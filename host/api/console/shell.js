@@ -93,7 +93,8 @@ function focusSearch(event) {
   if (event.target instanceof Element && event.target.closest("input, textarea, select, dialog"))
     return;
   event.preventDefault();
-  const search = document.querySelector("main input[type=search]");
+  const boxes = document.querySelectorAll("main input[type=search]");
+  const search = [...boxes].find((box) => box.checkVisibility());
   if (search instanceof HTMLInputElement) search.select();
   else location.hash = "#/agents?focus";
 }

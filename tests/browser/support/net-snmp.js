@@ -17,7 +17,7 @@ const isolated = (folder) => ({
   SNMP_PERSISTENT_DIR: join(folder, "state"),
 });
 
-async function freePort() {
+export async function freePort() {
   const socket = createSocket("udp4").bind(0, "127.0.0.1");
   await once(socket, "listening");
   const { port } = socket.address();

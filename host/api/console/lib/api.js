@@ -88,6 +88,12 @@ export async function getTagged(path, query, timeoutMs = READ_TIMEOUT_MS) {
 /** @param {string} path @param {Query} [query] */
 export const get = async (path, query) => (await getTagged(path, query)).data;
 
+/** For a reply whose integers are text, which is much quicker to read. @param {string} path @param {Query} query */
+export async function getLarge(path, query) {
+  const response = await send("GET", path, { query, signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  return response.json().catch(() => Promise.reject(unreachable()));
+}
+
 /** @param {"POST" | "PUT" | "DELETE"} method @param {string} path @param {Options} [options] */
 export async function write(method, path, options = {}) {
   const data = await readBody(await send(method, path, options));

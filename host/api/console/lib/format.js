@@ -32,6 +32,22 @@ export function bytes(size) {
   return `${Number((size / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
+/** @param {number} rate bits a second */
+export function bitRate(rate) {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, rate)) / 3));
+  const unit = ["", "k", "M", "G", "T"][power];
+  return `${Number((rate / 1000 ** power).toPrecision(3))} ${unit}bit/s`;
+}
+
+/** Whether a text has each word of a search, in any letter case. @param {string} search */
+export function matcher(search) {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  return (/** @type {string} */ text) => {
+    const lower = text.toLowerCase();
+    return words.every((word) => lower.includes(word));
+  };
+}
+
 /** @param {number} seconds */
 export function span(seconds) {
   if (seconds < 60) return `${Math.floor(seconds)} s`;
@@ -80,3 +96,9 @@ export function some(items, most = 3) {
   const rest = items.length - most;
   return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${count(rest)} more` : "");
 }
+
+/** @type {Record<string, string>} */
+const UNITS = { By: "bytes", "By/s": "bytes/s", Cel: "°C", "{rev}/min": "rpm" };
+
+/** As people write it. @param {string} unit as UCUM does */
+export const unitName = (unit) => (Object.hasOwn(UNITS, unit) ? UNITS[unit] : unit);

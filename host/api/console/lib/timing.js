@@ -19,7 +19,7 @@ export function debounce(action, ms = 200) {
  * Gives a function that loads at once. A reply that a later request has overtaken is dropped.
  * @template T
  * @param {AbortSignal} signal
- * @param {{ everyMs: number, load: () => Promise<T>, show: (data: T) => void,
+ * @param {{ everyMs: number | (() => number), load: () => Promise<T>, show: (data: T) => void,
  *   fail: (error: unknown) => void }} task
  */
 export function repeat(signal, { everyMs, load, show, fail }) {
@@ -31,9 +31,12 @@ export function repeat(signal, { everyMs, load, show, fail }) {
     const request = ++latest;
     const [outcome] = await Promise.allSettled([load()]);
     if (request !== latest || signal.aborted) return;
-    timer = setTimeout(refreshIfVisible, everyMs);
-    if (outcome.status === "fulfilled") show(outcome.value);
-    else fail(outcome.reason);
+    try {
+      if (outcome.status === "fulfilled") show(outcome.value);
+      else fail(outcome.reason);
+    } finally {
+      timer = setTimeout(refreshIfVisible, typeof everyMs === "number" ? everyMs : everyMs());
+    }
   }
   function refreshIfVisible() {
     if (!document.hidden) void refresh();

@@ -54,10 +54,13 @@
  *   labels?: Record<string, string>, state: AgentState, rtt_ms?: number, last_answer?: string,
  *   error?: Failure, refused_traps?: Failure & { last_seen: string } }} Agent
  * @typedef {{ items: Agent[], total: number, counts: Record<AgentState, number> }} Fleet
- * @typedef {{ oid: string, name?: string, index?: string, type: string, value: string,
- *   display?: string }} Reading
- * @typedef {{ name: string, matches: boolean, error?: Failure, time?: string, values: Reading[],
- *   omitted?: number, profiles?: { name: string, reason: string }[] }} AgentMonitor
+ * @typedef {{ oid?: string, name?: string, index?: string, index_display?: string, type: string,
+ *   value: string, display?: string, unit?: string, labels?: Record<string, string>,
+ *   rate?: number }} Reading
+ * @typedef {{ name: string, time?: string, values: Reading[], omitted?: number }} MonitorValues
+ * @typedef {{ name: string, reason: string }} ProfileInUse
+ * @typedef {{ name: string, matches: boolean, error?: Failure, time?: string, pending?: boolean,
+ *   profiles?: ProfileInUse[] }} AgentMonitor
  * @typedef {Agent & { monitors: AgentMonitor[], trap_monitors: string[] }} AgentStatus
  * @typedef {{ address: string, traps: number, last_seen: string, credential?: string,
  *   refused?: string }} Sender

@@ -27,6 +27,7 @@ import {
 } from "../ui/widgets.js";
 import { OUTPUT_TABS } from "./backlogs.js";
 import { outputHealth, waitingIn } from "./overview-tables.js";
+import { enableSets } from "./ready-sets.js";
 import { SOURCE_COLUMNS, sourceActions } from "./sources.js";
 
 /**
@@ -54,7 +55,13 @@ const audience = (everyone) => ({
 const moduleNames = (stages = []) => some(stages.map(({ use }) => use)) || muted("none");
 
 /** @type {Column<Keys>} */
-const FILTERS = { title: "Filters", cell: ({ filters }) => moduleNames(filters) };
+const FILTERS = {
+  title: "Filters",
+  cell: ({ transforms, filters }) => [
+    moduleNames(filters),
+    aside(transforms && ["after ", moduleNames(transforms)]),
+  ],
+};
 
 /** @param {Keys} output */
 function delivery({ name, type }) {
@@ -86,7 +93,6 @@ const LISTS = {
       },
       audience("all"),
       { title: "Runs on", cell: ({ on }) => some(on) },
-      { title: "Transforms", cell: ({ transforms }) => moduleNames(transforms) },
       FILTERS,
     ],
   },
@@ -216,6 +222,7 @@ export const entriesPage =
       heading(
         sentenceCase(kind),
         about,
+        kind.endsWith("monitors") && writeButton("Ready sets", enableSets),
         kind === "monitors" && link("Pick in the MIB browser", "mibs", {}, { class: "button" }),
         writeButton([icon("plus"), `Add ${noun}`], () => createEntry(kind), { class: "primary" }),
       ),

@@ -3,45 +3,45 @@
 import { createEntry } from "../forms/entries.js";
 import { h } from "../lib/dom.js";
 import { icon } from "../ui/icons.js";
-import { aside, card, link, mono, notice, row, writeButton } from "../ui/widgets.js";
+import { aside, card, link, notice, row, writeButton } from "../ui/widgets.js";
+import { discoverAgents } from "./discover.js";
 import { importAgents } from "./import.js";
+import { enableSets } from "./ready-sets.js";
 
 /** @import { Status } from "../lib/types.js" */
 
 /** @param {Status["entries"]} entries */
 export function firstSteps(entries) {
-  /** @type {{ title: string, about: import("../lib/dom.js").Child, done: boolean, actions: (style: string) => HTMLElement[] }[]} */
+  /** @type {{ title: string, about: string, done: boolean, actions: (style: string) => unknown[] }[]} */
   const steps = [
     {
-      title: "Add a credential",
-      about: "The community or SNMPv3 user that your devices accept.",
-      done: entries.credentials > 0,
-      actions: (style) => [
-        writeButton("Add a credential", () => createEntry("credentials"), { class: style }),
-      ],
-    },
-    {
-      title: "Add an agent",
-      about: "A device to poll, or a whole list of them from a spreadsheet.",
+      title: "Find your devices",
+      about:
+        "Scan a range of addresses with a community. Or add a credential, and then agents from a spreadsheet or one by one.",
       done: entries.agents > 0,
       actions: (style) => [
-        writeButton("Import CSV", importAgents),
-        writeButton("Add an agent", () => createEntry("agents"), { class: style }),
+        writeButton("Add a credential", () => createEntry("credentials")),
+        entries.credentials > 0 && [
+          writeButton("Import CSV", importAgents),
+          writeButton("Add an agent", () => createEntry("agents")),
+        ],
+        writeButton("Discover devices", discoverAgents, { class: style }),
       ],
     },
     {
-      title: "Make a monitor",
+      title: "Choose what to collect",
       done: entries.monitors + entries["trap-monitors"] > 0,
-      about: [
-        "Tick what to collect in the MIB browser. Or run ",
-        mono("trapline enable"),
-        " for ready sets that suit most devices.",
+      about:
+        "The ready sets give ports, health and traps on most devices. Or tick objects in the MIB browser.",
+      actions: (style) => [
+        link("Open the MIB browser", "mibs", {}, { class: "button" }),
+        writeButton("Turn on ready sets", enableSets, { class: style }),
       ],
-      actions: (style) => [link("Open the MIB browser", "mibs", {}, { class: `button ${style}` })],
     },
     {
       title: "Add an output",
-      about: "Where records go. Until there is one, you can only watch them in the live tail.",
+      about:
+        "Where records go, such as Prometheus, Kafka or a file. Until there is one, you can only watch them in the live tail.",
       done: entries.outputs > 0,
       actions: (style) => [
         writeButton("Add an output", () => createEntry("outputs"), { class: style }),

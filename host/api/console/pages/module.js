@@ -56,10 +56,18 @@ function troubles({ error, quarantined, last_fault: fault }) {
   ];
 }
 
-/** @param {string} name @param {"promote" | "rollback"} step @param {string} label @param {string} consequence */
-function swapButton(name, step, label, consequence) {
+/** @param {ModuleVersion} version */
+const spelled = ({ description, digest }) =>
+  `${description?.version ?? "?"} (${digest.slice(0, 12)})`;
+
+/**
+ * It acts on the version that the page shows, or not at all.
+ * @param {string} name @param {ModuleVersion} version
+ * @param {"promote" | "rollback"} step @param {string} label @param {string} consequence
+ */
+function swapButton(name, { digest }, step, label, consequence) {
   async function action() {
-    const swap = await write("POST", `${pathOf("modules", name)}/${step}`);
+    const swap = await write("POST", `${pathOf("modules", name)}/${step}`, { query: { digest } });
     toast(`${step === "promote" ? "Promoted" : "Rolled back"} ${name}.${stateNote(swap)}`);
   }
   return writeButton(
@@ -69,11 +77,11 @@ function swapButton(name, step, label, consequence) {
   );
 }
 
-/** @param {string} name @param {boolean} shadow */
-function removeButton(name, shadow) {
+/** @param {string} name @param {ModuleVersion} version @param {boolean} shadow */
+function removeButton(name, { digest }, shadow) {
   const label = shadow ? "Discard" : "Remove";
   async function action() {
-    await write("DELETE", pathOf("modules", name), { query: { shadow } });
+    await write("DELETE", pathOf("modules", name), { query: { shadow, digest } });
     toast(shadow ? "Discarded the shadow." : `Removed ${name}.`);
     if (!shadow) location.hash = "#/modules";
   }
@@ -127,12 +135,13 @@ function shadowCard(name, shadow) {
           { title: "The shadow", cell: ({ candidate }) => candidate },
         ]),
     ],
-    removeButton(name, true),
+    removeButton(name, shadow, true),
     swapButton(
       name,
+      shadow,
       "promote",
       "Promote",
-      "The shadow becomes the version in use, between two batches. You can roll back afterwards.",
+      `The shadow, ${spelled(shadow)}, becomes the version in use between two batches. You can roll back afterwards.`,
     ),
   );
 }
@@ -191,12 +200,13 @@ function render({ module, log, shadowLog }) {
         troubles(module),
       ),
       !module.built_in && [
-        removeButton(name, false),
+        removeButton(name, module, false),
         swapButton(
           name,
+          module,
           "rollback",
           "Roll back",
-          "The version in use is discarded, and the one before it takes over.",
+          `The version in use, ${spelled(module)}, is discarded, and the one before it takes over.`,
         ),
       ],
     ),

@@ -5,9 +5,10 @@ import { onStatus, rates, totals } from "../lib/status.js";
 import { chart } from "../ui/chart.js";
 import { confirmAction } from "../ui/dialog.js";
 import { live } from "../ui/live.js";
-import { heading, link, mono, notice, stack, writeButton } from "../ui/widgets.js";
+import { heading, link, notice, stack, writeButton } from "../ui/widgets.js";
 import { firstSteps } from "./first-steps.js";
 import { alertsCard, backlogCard, clusterCard, ledgerCard } from "./overview-tables.js";
+import { enableSets } from "./ready-sets.js";
 
 /** @import { Page, Status } from "../lib/types.js" */
 
@@ -73,7 +74,15 @@ function charts(status) {
 
 /** @param {{ name: string }} set */
 const outdatedSet = ({ name }) =>
-  notice("warn", `The ready set ${name} is out of date. Run `, mono(`trapline enable ${name}`));
+  notice(
+    "warn",
+    h(
+      "div",
+      { class: "spread" },
+      `The ready set ${name} is out of date.`,
+      writeButton("Update it", enableSets, { class: "small" }),
+    ),
+  );
 
 function resetCounters() {
   confirmAction(

@@ -4,7 +4,7 @@ import { get, pathOf, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, plural, some } from "../lib/format.js";
 import { Dialog, confirmAction } from "../ui/dialog.js";
-import { dropZone } from "../ui/files.js";
+import { dropZone, textOfFile } from "../ui/files.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
 import { table } from "../ui/table.js";
@@ -64,7 +64,9 @@ function upload() {
   /** @param {File[]} chosen */
   async function send(chosen) {
     dialog.tell(notice("info", `Loading ${plural(chosen.length, "file")}…`));
-    const texts = await Promise.all(chosen.map(async (file) => [file.name, await file.text()]));
+    const texts = await Promise.all(
+      chosen.map(async (file) => [file.name, await textOfFile(file)]),
+    );
     const body = { files: Object.fromEntries(texts) };
     const { added, skipped } = await write("POST", pathOf("profiles", name.value.trim()), { body });
     dialog.show([
@@ -117,7 +119,7 @@ function libraryCard({ name, built_in: isBuiltIn, used_by: users, profiles, skip
             {
               title: "Profile",
               style: "tight",
-              cell: (one) => button(one.name, () => show(name, one.name), { class: "small quiet" }),
+              cell: (one) => button(one.name, () => show(name, one.name), { class: "name" }),
             },
             { title: "About", style: "prose", cell: ({ about }) => about },
             {

@@ -59,7 +59,7 @@ export const SOURCE_COLUMNS = [
     ],
   },
   { title: "State", style: "prose", cell: state },
-  { title: "Last run", cell: lastRun },
+  { title: "Last run", style: "tight", cell: lastRun },
 ];
 
 /** @param {string} name @param {"run" | "approve"} step */

@@ -1,7 +1,7 @@
 // One record, in the live tail and among the recent ones.
 
 import { h, visible } from "../lib/dom.js";
-import { clock, count, fraction } from "../lib/format.js";
+import { clock, count, fraction, unitName } from "../lib/format.js";
 import { toJson } from "../lib/json.js";
 import { Dialog } from "../ui/dialog.js";
 import { badge, button, labelList, link, muted } from "../ui/widgets.js";
@@ -12,7 +12,7 @@ const LONGEST_TEXT = 400;
 const MOST_VARBINDS = 8;
 
 /** @type {Record<string, Tone>} */
-const TONES = {
+export const TONES = {
   trap: "info",
   unreachable: "bad",
   alert: "warn",
@@ -37,13 +37,13 @@ export function objectOf({ name, index, index_display: words, oid = "" }) {
 }
 
 /** @param {Keys} variable */
-export function valueOf({ type, value, display, unit, filter }) {
+export function valueOf({ type, value, display, unit, filter }, longest = LONGEST_TEXT) {
   if (value === null) return "no reading";
   const isFloat = type === "float" && typeof value === "number";
   const text = display ?? (isFloat ? fraction(value) : String(value));
-  const cut = text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
+  const cut = text.length > longest ? `${text.slice(0, longest)}…` : text;
   // As a filter, `rate` keeps the counter's name.
-  return unit ? `${cut} ${unit}` : isFloat && filter === "rate" ? `${cut} (rate)` : cut;
+  return unit ? `${cut} ${unitName(unit)}` : isFloat && filter === "rate" ? `${cut} (rate)` : cut;
 }
 
 /** The words of a row, which are also what a search looks in. @param {Keys} record */

@@ -6,22 +6,38 @@ import { button, muted, row } from "./widgets.js";
 /**
  * @template T
  * @typedef {{ title: string, cell: (item: T) => Child,
- *   style?: "number" | "actions" | "tight" | "prose" }} Column
+ *   style?: "number" | "actions" | "tight" | "prose",
+ *   sortBy?: (item: T) => string | number | undefined }} Column
  */
+
+/**
+ * @typedef {{ title: string, descending: boolean }} Order
+ * @typedef {{ order?: Order, onSort: (order: Order) => void }} Sorting
+ */
+
+/** @template T @param {Column<T>} column @param {Sorting} [sorting] */
+function columnHead({ title, style, sortBy }, sorting) {
+  const attributes = { class: style, scope: "col" };
+  if (style === "actions") return h("th", attributes, h("span", { class: "unseen" }, title));
+  if (!sortBy || !sorting) return h("th", attributes, title);
+  const current = sorting.order?.title === title ? sorting.order : undefined;
+  // Of numbers, people look for the largest.
+  const descending = current ? !current.descending : style === "number";
+  return h(
+    "th",
+    { ...attributes, "aria-sort": current && (current.descending ? "descending" : "ascending") },
+    button(title, () => sorting.onSort({ title, descending }), { class: "sort" }),
+  );
+}
 
 /**
  * @template T
  * @param {T[]} items @param {Column<T>[]} columns
  * @param {(item: T) => string | number} [key] keeps a row's elements with it when the order changes
+ * @param {Sorting} [sorting]
  */
-export function table(items, columns, key) {
-  const head = columns.map(({ title, style }) =>
-    h(
-      "th",
-      { class: style, scope: "col" },
-      style === "actions" ? h("span", { class: "unseen" }, title) : title,
-    ),
-  );
+export function table(items, columns, key, sorting) {
+  const head = columns.map((column) => columnHead(column, sorting));
   const rows = items.map((item) =>
     h(
       "tr",
