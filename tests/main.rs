@@ -6,6 +6,7 @@ mod support;
 
 mod access;
 mod agents;
+mod alarms;
 mod alertmanager;
 mod archive;
 mod asking;

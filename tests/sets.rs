@@ -99,7 +99,10 @@ fn each_set_stands_alone_and_can_be_printed_and_edited() {
     let host = Host::customized(|_| {});
     let listed = finish(&mut trapline(&["enable", "--list"])).success();
     let names: Vec<_> = listed.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(names, ["system", "traps", "interfaces", "devices", "host-resources", "ups"]);
+    assert_eq!(
+        names,
+        ["system", "traps", "interfaces", "devices", "host-resources", "ups", "alarms"]
+    );
     for name in names {
         host.cli(&["enable", name, "--dry-run"]).success();
     }

@@ -70,7 +70,7 @@ enum Command {
     Source(client::source::Args),
     /// Add the agents of a CSV file, or the events of SNMPTT, all or nothing
     Import(client::import::Args),
-    /// Turn on ready sets of monitors: system, traps, interfaces, devices, host resources, UPS
+    /// Turn on ready sets of monitors: system, traps, interfaces, devices, host resources, UPS, alarms
     Enable(client::enable::Args),
     /// Show the entries of one kind, or one entry
     Get(client::get::Args),
@@ -88,6 +88,8 @@ enum Command {
     Restore(client::backup::RestoreArgs),
     /// Show how agents are doing: state, round-trip time and the latest error
     Agents(client::agents::Args),
+    /// Show the alarms that stand, or clear one by hand
+    Alarms(client::alarms::Args),
     /// Try an agent's credential on the device, and say what is wrong
     Probe(client::agents::ProbeArgs),
     /// Read from an agent now, through the collector, with its stored credential
@@ -156,6 +158,7 @@ fn main() -> ExitCode {
         Command::Backup(args) => client::backup::back_up(args),
         Command::Restore(args) => client::backup::restore(args),
         Command::Agents(args) => client::agents::run(args),
+        Command::Alarms(args) => client::alarms::run(args),
         Command::Probe(args) => client::agents::probe(args),
         Command::Snmp(args) => client::snmp::run(args),
         Command::Poll(args) => client::explain::poll(args),

@@ -10,8 +10,8 @@ use crate::etcd::{Etcd, Operation};
 const FOLDER: &str = "blobs/";
 const PIECE_BYTES: usize = 512 << 10;
 /// etcd allows 1.5 MiB and 128 operations.
-const REQUEST_BYTES: usize = 1 << 20;
-const REQUEST_OPERATIONS: usize = 100;
+pub const REQUEST_BYTES: usize = 1 << 20;
+pub const REQUEST_OPERATIONS: usize = 100;
 
 pub struct Blobs<'a> {
     pub etcd: &'a Etcd,

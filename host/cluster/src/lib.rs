@@ -2,6 +2,7 @@
 //!
 //! `docs/cluster.md` has the keys in etcd, and what happens in each kind of failure.
 
+mod alarm_copies;
 mod alerts;
 mod apis;
 mod assignment;
@@ -22,6 +23,7 @@ mod settings;
 mod shared;
 mod status;
 
+pub use alarm_copies::AlarmCopies;
 pub use apis::Apis;
 pub use error::Error;
 pub use lock::ChangeLock;

@@ -34,6 +34,7 @@ pub struct Membership {
     pub shared: Arc<Shared>,
     pub alerts: Alerts,
     pub wake_follower: SyncSender<()>,
+    pub hand_over: Box<dyn Fn() + Send>,
     /// As it would be written, with what the engine polls.
     pub me: Member,
     pub lease: Option<Lease>,
@@ -251,6 +252,9 @@ impl Membership {
         let followed =
             self.members.values().map(|member| member.revision).min().unwrap_or(u64::MAX);
         engine.set_share(Share { owners, followed });
+        if self.me.holds.iter().any(|place| !holds.has(place)) {
+            (self.hand_over)();
+        }
         let count = holds.iter().count();
         if count != std::mem::replace(&mut self.me.holds, holds).iter().count() {
             tracing::info!("holding {count} partitions");

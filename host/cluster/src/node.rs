@@ -21,7 +21,7 @@ use crate::link::Links;
 use crate::membership::Membership;
 use crate::registry::STATE;
 use crate::shared::Shared;
-use crate::{ChangeLock, Error, Settings, Status};
+use crate::{AlarmCopies, ChangeLock, Error, Settings, Status};
 
 const FOLLOWER_TICK: Duration = Duration::from_secs(1);
 
@@ -89,16 +89,26 @@ impl Cluster {
         Ok((Self { shared, me, answered_at_start: answers, wake, wakes, thread }, updates))
     }
 
+    pub fn node(&self) -> &str {
+        &self.shared.name
+    }
+
+    pub fn alarm_copies(&self) -> AlarmCopies {
+        AlarmCopies(self.shared.history.clone())
+    }
+
     pub fn answered_at_start(&self) -> bool {
         self.answered_at_start
     }
 
     /// Takes a share of the agents. `follow` is called, on a thread of its own, soon after each
-    /// change and once a second besides.
+    /// change and once a second besides. `hand_over` is called when the engine has stopped polling
+    /// some agents, before another node may have them.
     pub fn join(
         &self,
         sink: Arc<dyn Sink>,
         follow: impl Fn() + Send + 'static,
+        hand_over: impl Fn() + Send + 'static,
     ) -> Result<(), Error> {
         let Some(wakes) = self.wakes.lock().take() else { return Ok(()) };
         let ((wake_follower, changes), (lease, members, waiting_since)) =
@@ -109,6 +119,7 @@ impl Cluster {
             shared,
             alerts: Alerts::new(sink),
             wake_follower,
+            hand_over: Box::new(hand_over),
             me,
             lease,
             members,

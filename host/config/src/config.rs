@@ -11,7 +11,7 @@ use crate::declare::{
     Codec, Declared, Defined, Definitions, Item, ItemMut, Keys, Secrets, Visit, VisitMut, Writer,
     nested,
 };
-use crate::entries::{Agent, Credential, Monitor, Output, Schedule, Source, TrapMonitor};
+use crate::entries::{Agent, Alarm, Credential, Monitor, Output, Schedule, Source, TrapMonitor};
 use crate::group_zones::GroupZones;
 use crate::kind::Kind;
 use crate::problems::Path;
@@ -134,6 +134,7 @@ entries! {
     Schedules(Schedule), schedules;
     Monitors(Monitor), monitors;
     TrapMonitors(TrapMonitor), trap_monitors;
+    Alarms(Alarm), alarms;
     Outputs(Output), outputs;
 }
 

@@ -52,6 +52,8 @@ kinds! {
     Monitors, "monitors", 10_000;
     /// Which traps to take, by name.
     TrapMonitors, "trap-monitors", 10_000;
+    /// When to raise and clear alarms, by name.
+    Alarms, "alarms", 1_000;
     /// Where records go, by name.
     Outputs, "outputs", 256;
 }
@@ -59,6 +61,11 @@ kinds! {
 impl Kind {
     pub fn singular(self) -> &'static str {
         self.key().trim_end_matches('s')
+    }
+
+    /// What the API lists its entries under. It has the alarms that stand under their key.
+    pub fn list_key(self) -> &'static str {
+        if self == Self::Alarms { "alarm-rules" } else { self.key() }
     }
 
     /// Where the faults of an entry are, such as `agents.sw1`.
@@ -81,7 +88,9 @@ impl FromStr for Kind {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let word = text.to_lowercase().replace('_', "-");
-        let found = Self::ALL.iter().find(|kind| word == kind.key() || word == kind.singular());
+        let found = Self::ALL
+            .iter()
+            .find(|kind| [kind.key(), kind.singular(), kind.list_key()].contains(&&*word));
         found.copied().ok_or_else(|| match nearest(text, Self::keys()) {
             Some(meant) => format!("unknown kind {}; did you mean `{meant}`?", Quoted(text)),
             None => format!("unknown kind {}; there are {}", Quoted(text), Self::keys().join(", ")),

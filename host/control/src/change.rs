@@ -24,7 +24,7 @@ impl Control {
         let document = state.library.check_names(document, &state.config);
         let diff = state.config.diff(document, &self.modules)?;
         check_certificates(&diff)?;
-        value_names::check(&diff, &state.library.mibs, &self.modules)?;
+        value_names::check(&state.config, &diff, &state.library.mibs, &self.modules)?;
         self.modules.check_capacity(&state.config, &diff)?;
         if !options.dry_run && !diff.is_empty() {
             let outputs = self.prepare(&diff)?;
@@ -89,14 +89,17 @@ impl Control {
         let agent = |name: &Name| (name.clone(), state.config.agents.get(name).cloned());
         let summary = Summary::of(&state.config, state.store.revision(), &self.modules);
         let replan = replan || summary.subscriptions != self.summary.lock().subscriptions;
+        let observer = Some(self.alarms.observer());
         let update = Update {
             revision: state.store.revision(),
             moved: Vec::new(),
-            plan: replan.then(|| Arc::new(plan(&state.config, &state.library, &self.modules))),
+            plan: replan.then(|| {
+                Arc::new(Plan { observer, ..plan(&state.config, &state.library, &self.modules) })
+            }),
             agents: of_kind(Kind::Agents).map(|change| agent(&change.name)).collect(),
         };
         if update.plan.is_some() || !update.agents.is_empty() {
-            self.engine.apply(update);
+            self.alarms.follow_changes(&state.config, changes, || self.engine.apply(update));
         }
         *self.summary.lock() = summary;
         self.cluster.iter().for_each(|cluster| cluster.note_revision(state.store.revision()));
@@ -158,6 +161,7 @@ pub(super) fn plan(config: &Config, library: &MibLibrary, modules: &Catalogue) -
         schedules: config.schedules.clone(),
         monitors: unpaused(&config.monitors, |monitor| monitor.enabled),
         trap_monitors: unpaused(&config.trap_monitors, |monitor| monitor.enabled),
+        alarms: config.alarms.clone(),
         modules: used
             .clone()
             .filter_map(|name| Some((name.clone(), modules.get(name).ok()?)))

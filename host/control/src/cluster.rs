@@ -39,7 +39,8 @@ impl Control {
     pub fn join_cluster(self: &Arc<Self>) -> Result<(), trapline_cluster::Error> {
         let control = Arc::downgrade(self);
         let follow = move || control.upgrade().iter().for_each(|control| control.follow());
-        self.cluster.as_ref().map_or(Ok(()), |cluster| cluster.join(self.delivery.clone(), follow))
+        let (Some(cluster), alarms) = (&self.cluster, self.alarms.clone()) else { return Ok(()) };
+        cluster.join(self.delivery.clone(), follow, move || alarms.hand_over())
     }
 
     pub fn cluster_status(&self) -> trapline_cluster::Status {

@@ -11,6 +11,7 @@ use trapline_engine::Engine;
 use trapline_model::ledger::DropWatch;
 
 use crate::access::TokenTable;
+use crate::alarms::AlarmService;
 use crate::catalogue::Catalogue;
 use crate::sources::Sources;
 use crate::state::State;
@@ -29,6 +30,7 @@ pub struct Control {
     pub(super) modules: Catalogue,
     pub(super) delivery: Arc<Delivery>,
     pub(super) engine: Arc<Engine>,
+    pub(super) alarms: Arc<AlarmService>,
     pub(super) cluster: Option<Cluster>,
     pub(super) sources: Sources,
     pub(super) started: Instant,

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use trapline_config::Kind;
 use trapline_delivery::RaisedAlert;
 use trapline_model::time::micros;
 use trapline_sandbox::Report;
@@ -42,6 +43,7 @@ impl Control {
         let (mut engine, mut delivery) = (self.engine.status(), self.delivery.status());
         let mut ledger = take(&mut engine.ledger);
         ledger.splice(1..1, self.cluster.as_ref().map(|cluster| cluster.counters()));
+        ledger.extend((entries.get(&Kind::Alarms) > Some(&0)).then(|| self.alarms.counters()));
         ledger.append(&mut delivery.ledger);
         let modules = modules.into_iter().map(|(name, module)| {
             let Report { batches, rows, seconds, faults, quarantined, .. } =

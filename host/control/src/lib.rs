@@ -6,6 +6,7 @@
 
 mod access;
 mod agents;
+mod alarms;
 mod backlogs;
 mod backup;
 mod catalogue;
@@ -43,6 +44,7 @@ pub use agents::{
     LastPoll, MissingVariable, ModuleStep, PollOutcome, Polled, Read, ReadRequest, Search, Sender,
     System,
 };
+pub use alarms::{AlarmSearch, StandingAlarm, StandingAlarms};
 pub use backup::Restored;
 pub use catalogue::ModuleVersion;
 pub use control::Control;

@@ -14,6 +14,7 @@ use trapline_sandbox::Sandbox;
 use trapline_store::{Edit, Store};
 
 use crate::access::{TokenTable, stored_tokens};
+use crate::alarms::AlarmService;
 use crate::catalogue::Catalogue;
 use crate::change::as_new;
 use crate::mib_library::MibLibrary;
@@ -62,12 +63,13 @@ impl Control {
         let library = MibLibrary::open(&store, mib_files)?;
         let first = library.check_names(first.unwrap_or_default(), &config);
         let changes = config.diff(first, &modules)?;
-        crate::value_names::check(&changes, &library.mibs, &modules)?;
+        crate::value_names::check(&config, &changes, &library.mibs, &modules)?;
         modules.check_capacity(&config, &changes)?;
         config.apply(&changes);
         let token_table = TokenTable::new(&token);
         token_table.set_named(stored_tokens(&store)?);
         let control = Self {
+            alarms: AlarmService::new(store.data_dir(), engine.clone(), delivery.clone()),
             baseline: Mutex::default(),
             token_table,
             summary: Mutex::default(),
@@ -98,6 +100,7 @@ impl Control {
         outputs.into_iter().for_each(|output| control.delivery.install(output));
         control.delivery.find_orphans();
         control.replay_journal(&state.config);
+        control.alarms.start(&state.config, control.cluster.as_ref().map(Cluster::alarm_copies));
         control.activate(&state, &all, Vec::new(), true);
         drop(state);
         Ok(control)
@@ -123,7 +126,7 @@ impl Control {
             let _no_apply = self.state.lock();
             self.engine.stop();
             self.report_drops();
-            self.delivery.drain();
+            self.alarms.stop(|| self.delivery.drain());
         }
     }
 }

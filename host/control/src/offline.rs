@@ -67,7 +67,7 @@ impl Checker {
         let document = self.library.check_names(document.taking_masks(), &self.config);
         let changes = self.config.diff(document, &self.modules)?;
         super::change::check_certificates(&changes)?;
-        super::value_names::check(&changes, &self.library.mibs, &self.modules)?;
+        super::value_names::check(&self.config, &changes, &self.library.mibs, &self.modules)?;
         self.config.apply(&changes);
         Ok(Kind::ALL.iter().map(|&kind| (kind, self.config.count(kind))).collect())
     }

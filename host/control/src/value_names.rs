@@ -1,8 +1,10 @@
-//! Checks the names of values that a monitor's modules ask for, and those that they give.
+//! Checks the names of values that a monitor's modules and alarms ask for, and those that modules give.
 
 use std::collections::BTreeSet;
 
-use trapline_config::{Change, Entry, FilterUse, Monitor, Problems, ReadRule};
+use trapline_config::{
+    Alarm, Change, Config, Entry, FilterUse, Kind, Monitor, Problems, Quoted, ReadRule, nearest,
+};
 use trapline_mib::Mibs;
 use trapline_sandbox::ParamError;
 
@@ -10,9 +12,19 @@ use crate::catalogue::Catalogue;
 
 type Names = BTreeSet<String>;
 
-pub(super) fn check(changes: &[Change], mibs: &Mibs, modules: &Catalogue) -> Result<(), Problems> {
+pub(super) fn check(
+    stored: &Config,
+    changes: &[Change],
+    mibs: &Mibs,
+    modules: &Catalogue,
+) -> Result<(), Problems> {
     let mut problems = Problems::default();
     for change in changes {
+        if let Some(Entry::Alarm(alarm)) = &change.after
+            && let Some(monitor) = watched_by(alarm, stored, changes)
+        {
+            check_alarm((change, alarm), monitor, (mibs, modules), &mut problems);
+        }
         let Some(Entry::Monitor(monitor)) = &change.after else { continue };
         for rule in monitor.read.iter().filter(|rule| takes_a_devices_name(rule, monitor, mibs)) {
             let cause = "is the name of one of the device's own values; choose another";
@@ -61,6 +73,45 @@ fn takes_a_devices_name(rule: &ReadRule, monitor: &Monitor, mibs: &Mibs) -> bool
         mibs.value_names(&root)
             .any(|(arcs, known)| known == name && !(is_as_sent && own.starts_with(arcs)))
     })
+}
+
+/// As it will be.
+fn watched_by<'a>(alarm: &Alarm, stored: &'a Config, changes: &'a [Change]) -> Option<&'a Monitor> {
+    let name = alarm.monitor()?;
+    match changes.iter().find(|change| change.kind == Kind::Monitors && change.name == *name) {
+        Some(Change { after: Some(Entry::Monitor(monitor)), .. }) => Some(monitor),
+        _ => stored.monitors.get(name).map(|monitor| &**monitor),
+    }
+}
+
+/// An alarm that watches a mistyped name would never be raised.
+fn check_alarm(
+    (change, alarm): (&Change, &Alarm),
+    monitor: &Monitor,
+    (mibs, modules): (&Mibs, &Catalogue),
+    problems: &mut Problems,
+) {
+    let Some(watch) = &alarm.watch else { return };
+    if monitor.get.len() + monitor.tables.walk.len() == 0 {
+        return;
+    }
+    let mut names = read_by(monitor, mibs);
+    let mut all = names.clone();
+    for usage in &monitor.transforms {
+        let Ok(given) = after(usage, &names, &all, modules) else { return };
+        all.extend(given.iter().cloned());
+        names = given;
+    }
+    for (key, name) in [("name", &watch.test.name), ("percent-of", &watch.percent_of)] {
+        let is_unknown = |name: &&str| name.contains(char::is_alphabetic) && !all.contains(*name);
+        let Some(name) = name.as_deref().filter(is_unknown) else { continue };
+        let meant = nearest(name, all.iter().map(String::as_str));
+        let hint = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
+        problems.add(
+            format_args!("{}.while.{key}", change.path()),
+            format_args!("that monitor neither reads nor computes {}{hint}", Quoted(name)),
+        );
+    }
 }
 
 /// As far as the MIBs and its rules tell.

@@ -102,6 +102,10 @@ impl Engine {
         })
     }
 
+    pub fn clock(&self) -> Now {
+        self.shared.clock.glance()
+    }
+
     pub fn trap_addresses(&self) -> &[SocketAddr] {
         &self.trap_addresses
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trapline_config::{Agent, Credential, Monitor, Name, Schedule, TrapMonitor};
+use trapline_alarm::{Observation, Observer};
+use trapline_config::{Agent, Alarm, Credential, Monitor, Name, Schedule, TrapMonitor};
 use trapline_mib::Mibs;
 use trapline_model::Subscription;
 use trapline_profile::Libraries;
@@ -17,6 +18,9 @@ pub struct Plan {
     pub schedules: BTreeMap<Name, Arc<Schedule>>,
     pub monitors: BTreeMap<Name, Arc<Monitor>>,
     pub trap_monitors: BTreeMap<Name, Arc<TrapMonitor>>,
+    pub alarms: BTreeMap<Name, Arc<Alarm>>,
+    /// Gets the traps and polls that the alarms look at.
+    pub observer: Option<Arc<dyn Observer>>,
     /// The filters in use.
     pub modules: BTreeMap<Name, Arc<Module>>,
     /// Versions that shadow some of them.
@@ -30,6 +34,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(crate) fn observe(&self, observation: Observation) {
+        if let Some(observer) = &self.observer {
+            observer.observe(observation);
+        }
+    }
+
     /// Fills in `users`. Each credential that is not as in `earlier` takes milliseconds.
     pub fn hash_passwords(&mut self, earlier: &Plan) {
         let users = self.credentials.iter().filter_map(|(name, credential)| {

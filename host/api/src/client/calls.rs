@@ -77,7 +77,8 @@ impl Client {
     pub fn entries(&self, kind: Kind) -> Result<Vec<NamedEntry<EntryKeys>>> {
         let (mut entries, mut after) = (Vec::new(), None);
         loop {
-            let request = Request::get(format!("/v1/{kind}")).with("limit", PAGE_LENGTH);
+            let request =
+                Request::get(format!("/v1/{}", kind.list_key())).with("limit", PAGE_LENGTH);
             let page: Page<EntryKeys> = self.call(request.with_any("after", after))?.read()?;
             entries.extend(page.items);
             after = page.next;

@@ -1,5 +1,6 @@
 //! The client that the commands use. `calls` has a method for each route that they need.
 
+mod alarms;
 mod asking;
 mod calls;
 mod error;

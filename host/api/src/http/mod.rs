@@ -1,6 +1,7 @@
 //! The server. `routes` lists the modules that each hold the routes of one subject.
 
 mod agents;
+mod alarms;
 mod asking;
 mod backlogs;
 mod config;

@@ -10,8 +10,8 @@ use trapline_control::Control;
 use super::operation::Operation;
 use super::problem::Problem;
 use super::{
-    agents, backlogs, config, console, guard, history, mibs, modules, scrape, spec, status, tail,
-    tokens,
+    agents, alarms, backlogs, config, console, guard, history, mibs, modules, scrape, spec, status,
+    tail, tokens,
 };
 
 /// OpenAPI 3.1.
@@ -31,6 +31,7 @@ pub(super) fn operations() -> Vec<Operation> {
         ("agents", agents::operations()),
         ("agents", super::asking::operations()),
         ("sources", super::sources::operations()),
+        ("alarms", alarms::operations()),
         ("backlogs", backlogs::operations()),
         ("modules", modules::operations()),
         ("mibs", mibs::operations()),

@@ -45,7 +45,8 @@ pub(super) fn document(operations: Vec<Operation>) -> Value {
             let described =
                 described.replace("{Kind}", &type_name(kind)).replace("{kind}", kind.singular());
             let method = operation.method.as_str().to_lowercase();
-            paths[operation.path.replace("{kind}", kind.key())][method] =
+            let key = if operation.path.ends_with("{kind}") { kind.list_key() } else { kind.key() };
+            paths[operation.path.replace("{kind}", key)][method] =
                 serde_json::from_str(&described).unwrap_or_default();
         }
     }

@@ -26,7 +26,7 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 /// The other tails are kept for admins.
 static READERS_PLACES: Semaphore = Semaphore::const_new(12);
-const KINDS: [&str; 4] = ["value", "trap", "unreachable", "alert"];
+const KINDS: [&str; 5] = ["value", "trap", "unreachable", "alert", "alarm"];
 
 const MONITOR: Parameter = Parameter::new("monitor", Shape::Text, "A glob; alerts have no monitor");
 const AGENT: Parameter = Parameter::new("agent", Shape::Text, "A glob");

@@ -8,7 +8,7 @@ use super::connection::Connection;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// credentials, agents, schedules, monitors, trap-monitors or outputs
+    /// credentials, agents, schedules, monitors, trap-monitors, alarms or outputs
     kind: Kind,
     /// The entry's name
     name: String,

@@ -13,7 +13,7 @@ use crate::terminal::{note, write_table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// system, traps, interfaces, devices, host-resources or ups, with those that they need [default: all]
+    /// system, traps, interfaces, devices, host-resources, ups or alarms, with those that they need [default: all]
     #[arg(value_name = "SET", value_parser = set_name, value_delimiter = ',')]
     sets: Vec<&'static str>,
     /// Say what each set collects, and call no host

@@ -13,7 +13,7 @@ use crate::terminal::{printable, write_table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// credentials, agents, sources, schedules, monitors, trap-monitors or outputs
+    /// credentials, agents, sources, schedules, monitors, trap-monitors, alarms or outputs
     kind: Kind,
     /// Show this entry as TOML, instead of a table of all
     name: Option<String>,

@@ -1,6 +1,7 @@
 //! The commands that call a running host.
 
 pub mod agents;
+pub mod alarms;
 mod applied;
 pub mod apply;
 pub mod backup;

@@ -16,7 +16,7 @@ pub struct Args {
     /// Only the records of these agents
     #[arg(long, value_name = "GLOB")]
     agent: Option<String>,
-    /// Only this kind of record: value, trap, unreachable or alert
+    /// Only this kind of record: value, trap, unreachable, alert or alarm
     #[arg(long)]
     kind: Option<String>,
     #[command(flatten)]

@@ -1,6 +1,7 @@
 //! The entries of a configuration, each with the declaration of its keys.
 
 mod agent;
+mod alarm;
 mod conditions;
 mod credential;
 mod event;
@@ -24,6 +25,7 @@ mod values;
 mod window;
 
 pub use agent::Agent;
+pub use alarm::{Alarm, Damping, Exception, Trigger, ValueTest, Watch};
 pub use conditions::Condition;
 pub use credential::Credential;
 pub use event::START_EVENT;

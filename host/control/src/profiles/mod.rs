@@ -86,7 +86,8 @@ impl Catalogue {
         let entry = Entry::Monitor(Arc::new(section.clone()));
         let changes = Config::default()
             .diff(Document::of([(Kind::Monitors, "it".into(), Some(entry))]), self);
-        let checked = changes.and_then(|changes| value_names::check(&changes, &NO_MIBS, self));
+        let checked = changes
+            .and_then(|changes| value_names::check(&Config::default(), &changes, &NO_MIBS, self));
         let relative = |Problem { path, message }: &Problem| Problem {
             path: path.trim_start_matches("monitors.it.").into(),
             message: message.clone(),

@@ -24,13 +24,14 @@ const fn set(name: &'static str, needs: &'static [&'static str], document: &'sta
     Set { name, needs, document, added: &[] }
 }
 
-pub const SETS: [Set; 6] = [
+pub const SETS: [Set; 7] = [
     set("system", &[], include_str!("system.toml")),
     Set { added: &["traps-other"], ..set("traps", &[], include_str!("traps.toml")) },
     set("interfaces", &["system", "traps"], include_str!("interfaces.toml")),
     set("devices", &[], include_str!("devices.toml")),
     set("host-resources", &["system"], include_str!("host-resources.toml")),
     set("ups", &["system", "traps"], include_str!("ups.toml")),
+    set("alarms", &["system", "traps", "interfaces", "devices"], include_str!("alarms.toml")),
 ];
 
 /// The first leaves rows to the second, and so is updated only if that is too.
@@ -56,7 +57,7 @@ pub(crate) fn outdated(stored: &Config) -> Vec<OutdatedSet> {
         LazyLock::new(|| entries_of(include_str!("superseded.toml")));
     let check = |(set, current): (&Set, &Config)| {
         let (mut entries, mut is_enabled) = (Vec::new(), false);
-        for kind in [Kind::Monitors, Kind::TrapMonitors] {
+        for kind in [Kind::Monitors, Kind::TrapMonitors, Kind::Alarms] {
             for (name, _) in current.entries(kind) {
                 let found = stored.get(kind, name);
                 is_enabled |= found.is_some();

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use trapline_alarm::Observation;
 use trapline_config::{Agent, Name};
 use trapline_model::{Alert, Oid};
 
@@ -97,10 +98,10 @@ impl Reconfiguration<'_> {
 
     fn set_plan(&mut self, plan: Arc<Plan>) -> PlanChange {
         let Env { now, inventory, pipeline, .. } = &mut self.env;
-        let change = inventory.set_plan(plan);
+        let mut change = inventory.set_plan(plan);
         self.scheduler.set_plan(*now, inventory);
         self.poller.set_plan(inventory);
-        self.traps.set_plan(inventory, &change.removed);
+        change.unknown.extend(self.traps.set_plan(inventory, &change.removed));
         pipeline.set_plan(*now, inventory, &change.removed);
         for name in &change.unknown {
             let message =
@@ -184,6 +185,19 @@ impl Reconfiguration<'_> {
         self.traps.forget(self.env.now, self.env.inventory, self.env.pipeline, ids);
         self.flush();
         self.env.transport.forget(ids);
+        ids.iter().for_each(|&id| self.tell_of_owner(id));
+    }
+
+    /// In a cluster, an agent's alarms go where the agent does.
+    fn tell_of_owner(&self, id: AgentId) {
+        let inventory = &*self.env.inventory;
+        if let Some(entry) = inventory.agents.get(id).filter(|_| inventory.is_in_cluster()) {
+            let agent = entry.name.clone();
+            inventory.plan.observe(match entry.is_ours {
+                true => Observation::Gained { agent, config: entry.config.clone() },
+                false => Observation::Lost { agent },
+            });
+        }
     }
 
     /// Of these agents, forgets all that is known of those that are no longer this node's.
@@ -201,6 +215,7 @@ impl Reconfiguration<'_> {
         let Some(unpolled_for) = self.env.inventory.gained(id) else { return false };
         let was_known = self.env.transport.link(id).is_some_and(|link| link.credential.is_some());
         self.env.inventory.set_ours(id, true);
+        self.tell_of_owner(id);
         self.attach(id, &PlanChange::default());
         if let Some(gap) = unpolled_for.filter(|_| was_known) {
             self.scheduler.take_over(self.env.now, self.env.inventory, id, gap);

@@ -175,6 +175,7 @@ impl Lab {
             schedules,
             monitors,
             trap_monitors,
+            alarms: self.config.alarms.clone(),
             modules,
             ..Plan::clone(&self.plan)
         };

@@ -1,5 +1,6 @@
 //! A shard with the real filters, against scripted devices, on a virtual clock.
 
+mod alarms;
 mod asking;
 mod consumer;
 mod device;

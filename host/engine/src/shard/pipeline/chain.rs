@@ -19,6 +19,7 @@ use super::filter::{Filter, FilterError, Runner};
 use super::held::Informs;
 use super::kept::KeptValues;
 use super::records::{Lineage, Recipe, Records, SeriesSource, flags_of, make_records, raisers};
+use super::watcher::Watching;
 use crate::plan::Plan;
 use crate::shard::ids::MonitorId;
 use crate::shard::messages::Event;
@@ -70,6 +71,7 @@ pub struct Downstream {
     pub kept: KeptValues,
     /// For the varbinds that filters write.
     pub objects: Objects,
+    pub watching: Watching,
 }
 
 /// What each call into a chain needs.
@@ -87,6 +89,7 @@ impl Downstream {
             kept: KeptValues::default(),
             products: Vec::new(),
             objects: Objects::default(),
+            watching: Watching::default(),
         }
     }
 }

@@ -21,6 +21,7 @@ mod series;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod watcher;
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
@@ -200,6 +201,7 @@ impl Pipeline {
             .filter(|&id| self.configure_monitor(now, inventory, id))
             .collect();
         self.follow_subscriptions(now, inventory, &lacking);
+        self.follow_alarms(inventory);
         for listener in &inventory.monitors.trap_listeners {
             self.add_monitor(inventory, listener.id, Role::TrapFilters);
             if let Some(mut stages) = self.stages(now, inventory, listener.id) {
@@ -216,8 +218,10 @@ impl Pipeline {
 
     /// For a poll monitor, new or known. Says whether an output lacks the values that it has read.
     pub fn configure_monitor(&mut self, now: Now, inventory: &Inventory, id: MonitorId) -> bool {
+        let is_known = self.monitor(id).is_some();
         self.add_monitor(inventory, id, Role::Filters);
         let is_lacking = self.subscribe(inventory, id);
+        self.watch(inventory, id, is_known);
         if let Some((mut stages, monitor)) =
             self.stages(now, inventory, id).zip(inventory.monitors.get(id))
         {
@@ -270,6 +274,7 @@ impl Pipeline {
             );
         }
         self.targets.take(target.id);
+        self.unwatch(inventory, target, ending);
         // The next target with this id is likely to be the one that takes its place.
         if let Some(state) = self.published.get_mut(target.id) {
             *state = TargetMetrics { floor: now.wall(), ..TargetMetrics::default() };
@@ -301,6 +306,7 @@ impl Pipeline {
             .into_iter()
             .for_each(|state| state.floor = state.floor.max(now.wall()));
         self.recover(target);
+        self.cancel_watched_poll(target);
         if monitor.table.is_none() {
             self.targets.entry(target.id).set_labels(None);
         }

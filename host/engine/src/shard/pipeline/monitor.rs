@@ -10,6 +10,7 @@ use super::derivation::Derivations;
 use super::gather::Gatherer;
 use super::metrics::{MonitorMetrics, Outcome};
 use super::series::Numbers;
+use super::watcher::Watcher;
 use crate::shard::ids::{MonitorId, Target};
 
 /// A batch for modules that see polls whole grows to this many rows before it is cut inside one.
@@ -24,6 +25,8 @@ pub struct MonitorPipeline {
     pub(super) gatherer: Option<Gatherer>,
     /// Present if an output takes more of it than the news.
     pub(super) metrics: Option<MonitorMetrics>,
+    /// Present if an alarm watches its values.
+    pub(super) watcher: Option<Watcher>,
     /// For its news, while it has no filter.
     pub(super) unfiltered: Derivations,
     /// What has happened after the rows of the open batch.
@@ -51,6 +54,7 @@ impl MonitorPipeline {
             filters: FilterChain::new(id, name, role),
             gatherer: None,
             metrics: None,
+            watcher: None,
             unfiltered: Derivations::default(),
             notices: Vec::new(),
             timer: None,
@@ -67,7 +71,10 @@ impl MonitorPipeline {
     /// Whether it must be told when each poll ends.
     #[inline]
     pub(super) fn follows_polls(&self) -> bool {
-        self.metrics.is_some() || self.gatherer.is_some() || !self.transforms.filters.is_empty()
+        self.metrics.is_some()
+            || self.watcher.is_some()
+            || self.gatherer.is_some()
+            || !self.transforms.filters.is_empty()
     }
 
     #[inline]

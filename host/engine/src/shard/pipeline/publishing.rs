@@ -20,6 +20,7 @@ impl Pipeline {
     #[inline]
     pub fn follows_polls(&mut self, monitor: MonitorId) -> bool {
         !self.subscriptions.is_empty()
+            || self.out.watching.wants_health
             || self.monitor(monitor).is_some_and(|one| one.follows_polls())
     }
 
@@ -40,6 +41,7 @@ impl Pipeline {
         outcome: Outcome,
     ) {
         let is_up = self.shows_up(inventory, target, outcome);
+        self.watch_health(inventory, target, outcome);
         if self.monitor(target.monitor).is_some_and(|one| one.follows_polls()) {
             if !outcome.failed {
                 self.rows_of(target).map(|mut rows| rows.series.of_polls());

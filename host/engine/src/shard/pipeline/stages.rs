@@ -47,6 +47,9 @@ impl Stages<'_> {
             let ended = self.numbers_of(retiring);
             self.with_transforms(|chain, run| chain.retire_and_wake_one(run, position, &ended));
         }
+        if let Some(watcher) = &mut self.monitor.watcher {
+            watcher.end_polls(self.inventory, &mut self.out.watching, &notices);
+        }
         let traps = std::mem::take(&mut self.monitor.numbers.retiring);
         let ended = [&self.numbers_of(retiring)[..], &traps].concat();
         self.with_filters(|chain, run| chain.retire_and_wake(run, &ended));
@@ -109,6 +112,9 @@ impl Stages<'_> {
     }
 
     fn process(&mut self, mut batch: ClosedBatch) {
+        if let MonitorPipeline { watcher: Some(watcher), numbers, .. } = &mut *self.monitor {
+            watcher.take(&batch.rows, numbers, |row| batch.series.get(row).copied());
+        }
         if let Some(mut publisher) = self.publisher() {
             publisher.take_values(&batch.rows, |_| true);
             for (record, &series) in batch.rows.records().zip(&batch.series) {
@@ -156,6 +162,11 @@ impl Stages<'_> {
     fn with_transforms(&mut self, work: impl FnOnce(&mut FilterChain, &mut Run<'_>)) {
         for product in self.run(true, work) {
             let series = self.take_computed(&product, true);
+            if let MonitorPipeline { watcher: Some(watcher), numbers, .. } = &mut *self.monitor {
+                let computed =
+                    |row: usize| product.lineage[row].computed.as_ref().map(|_| series[row]);
+                watcher.take(&product.rows, numbers, computed);
+            }
             let Product { position, rows, clock_offset, .. } = product;
             let mut batch = ClosedBatch { rows, series, clock_offset, ..ClosedBatch::default() };
             batch.extract(|record| record.kind() != Kind::Value);

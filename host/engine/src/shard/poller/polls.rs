@@ -196,7 +196,9 @@ impl Polls {
             let heard_at =
                 env.transport.link(target.agent).map_or(Micros::MIN, |link| link.heard_at);
             let is_silent = failed && heard_at < began && self.is_down(env, target.agent);
-            let outcome = Outcome { began, ended: env.now.steady, failed, heard_at, is_silent };
+            let is_complete = !failed && walked != Some(false);
+            let outcome =
+                Outcome { began, ended: env.now.steady, failed, is_complete, heard_at, is_silent };
             env.pipeline.note_outcome(env.now, env.inventory, target, outcome);
         }
         env.pipeline.end_poll(

@@ -1,5 +1,7 @@
 //! Gives accepted traps to the trap monitors that want them.
 
+mod alarms;
+mod content;
 mod copies;
 
 use std::hint::black_box;
@@ -11,16 +13,18 @@ use trapline_config::Selection;
 use trapline_model::batch::Kind;
 use trapline_model::ledger::Stage;
 use trapline_model::time::Now;
-use trapline_model::{AckToken, Generations, Value};
-use trapline_snmp::{Malformed, Notification, Oddity};
+use trapline_model::{AckToken, Generations};
+use trapline_snmp::{Malformed, Notification};
 
+use self::alarms::AlarmTraps;
+use self::content::Content;
 use self::copies::Copies;
 use crate::arrivals::{Arrival, Traps};
 use crate::shard::ids::{AgentId, Dense, MonitorId};
-use crate::shard::inventory::{AgentEntry, Inventory, TrapListener, Wording};
-use crate::shard::pipeline::{OpenBatch, Pipeline, RowHead};
+use crate::shard::inventory::{Inventory, Wording};
+use crate::shard::pipeline::{Pipeline, RowHead};
 use crate::shard::reporter::Reporter;
-use crate::shard::values::{DecodeOptions, Decoder, Object, Objects, Reading};
+use crate::shard::values::{Object, Reading};
 use crate::status::Status;
 
 /// Series of a trap monitor that are sure to be kept: this many, and some for each agent.
@@ -40,8 +44,8 @@ pub struct TrapMatcher {
     /// For each monitor that has filters.
     series: Dense<Generations<Key, u32>>,
     copies: Copies,
-    objects: Objects,
-    decoder: Decoder,
+    content: Content,
+    alarms: AlarmTraps,
     wording: Wording,
     stage: Stage,
     reporter: Reporter,
@@ -49,14 +53,16 @@ pub struct TrapMatcher {
 
 impl TrapMatcher {
     pub fn new(reporter: Reporter) -> Self {
-        let (series, copies, objects, decoder, wording) = Default::default();
+        let (series, copies, content, wording) = Default::default();
         let stage = Stage::new("trap-monitors", "");
-        Self { series, copies, objects, decoder, wording, stage, reporter }
+        Self { series, copies, content, alarms: AlarmTraps::new(), wording, stage, reporter }
     }
 
-    pub fn set_plan(&mut self, inventory: &Inventory, removed: &HashSet<MonitorId>) {
-        self.objects.set_mibs(&inventory.plan.mibs);
+    /// Gives the names in alarms that no MIB defines.
+    pub fn set_plan(&mut self, inventory: &Inventory, removed: &HashSet<MonitorId>) -> Vec<String> {
+        self.content.objects.set_mibs(&inventory.plan.mibs);
         removed.iter().for_each(|&id| drop(self.series.take(id)));
+        self.alarms.set_plan(&inventory.plan)
     }
 
     /// Retires their series.
@@ -117,6 +123,7 @@ impl TrapMatcher {
             self.stage.filtered += u64::from(!is_wanted);
             arrival.ack.into_iter().for_each(AckToken::done);
         });
+        self.alarms.report(&inventory.plan);
     }
 
     /// None if the trap's OID cannot be read.
@@ -129,7 +136,7 @@ impl TrapMatcher {
     ) -> Option<Key> {
         let id = arrival.agent.as_ref().and_then(|name| inventory.agent_id(name));
         let sender = id.map_or(Sender::Unlisted(arrival.source.ip()), Sender::Agent);
-        Some((sender, self.objects.trap_by_ber(&trap.oid)?))
+        Some((sender, self.content.objects.trap_by_ber(&trap.oid)?))
     }
 
     /// Whether any monitor wanted it.
@@ -146,6 +153,7 @@ impl TrapMatcher {
             Sender::Agent(id) => inventory.agents.get(id).map(|agent| (id, agent)),
             Sender::Unlisted(_) => None,
         };
+        agent.into_iter().for_each(|agent| self.alarms.handle(now, agent, (arrival, trap), object));
         let (mut is_wanted, mut is_claimed) = (false, false);
         for listener in &inventory.monitors.trap_listeners {
             if listener.spec.otherwise && is_claimed {
@@ -179,45 +187,14 @@ impl TrapMatcher {
             };
             batch.push(now, Kind::Trap, head, &Reading::default());
             arrival.ack.iter().for_each(|ack| batch.add_ack(ack));
-            batch.rows.add_field("source", Value::String(self.decoder.address(arrival.source)));
             let agent = agent.map(|(_, agent)| agent);
-            self.add_content(batch, trap, listener, agent, !is_wanted);
-            self.wording.add_to(&mut batch.rows, listener, agent, &self.objects.mibs);
+            let oddities = (!is_wanted).then_some(&mut self.reporter.counters.oddities);
+            self.content.add(batch, (arrival, trap), &listener.rules, agent, oddities);
+            self.wording.add_to(&mut batch.rows, listener, agent, &self.content.objects.mibs);
             (is_wanted, is_claimed) = (true, !listener.spec.otherwise);
             pipeline.tend(now, inventory, listener.id);
         }
         is_wanted
-    }
-
-    #[inline]
-    fn add_content(
-        &mut self,
-        batch: &mut OpenBatch,
-        trap: &Notification<'_>,
-        listener: &TrapListener,
-        agent: Option<&AgentEntry>,
-        counts_oddities: bool,
-    ) {
-        if let Some(address) = trap.agent_address {
-            batch.rows.add_field("agent_address", Value::Ip(&address.to_string()));
-        }
-        if let Some(uptime) = trap.uptime {
-            batch.rows.add_field("uptime", Value::TimeTicks(uptime));
-        }
-        let charset = agent.and_then(|agent| agent.config.charset);
-        for varbind in trap.varbinds() {
-            // A value whose OID cannot be read is kept, under the OID 0.0.
-            let named = self.objects.by_ber(varbind.oid);
-            let bad_oid = named.is_none().then_some(Oddity::BadOid);
-            let Some(object) = named.or_else(|| self.objects.by_ber(&[])) else { continue };
-            let options =
-                DecodeOptions { rules: &listener.rules, charset, mibs: &self.objects.mibs };
-            let reading = self.decoder.read(varbind.value, &object, options);
-            if let Some(oddity) = bad_oid.or(reading.oddity).filter(|_| counts_oddities) {
-                self.reporter.counters.oddities.add(oddity.name(), 1);
-            }
-            batch.push_varbind(&object, &reading);
-        }
     }
 
     pub fn status(&self) -> Status {

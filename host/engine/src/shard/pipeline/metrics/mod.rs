@@ -39,6 +39,8 @@ pub struct Outcome {
     pub began: Micros,
     pub ended: Micros,
     pub failed: bool,
+    /// It has not failed, and its walk has reached the end.
+    pub is_complete: bool,
     /// When the agent last answered anything.
     pub heard_at: Micros,
     /// It has failed, and the agent has answered nothing since it began.

@@ -1,0 +1,194 @@
+//! Tells the alarms of each poll of a monitor that they watch, and of which agents answer.
+//!
+//! They see the values as they were read, and those that transforms compute, whatever a transform
+//! or a filter leaves out.
+
+use foldhash::HashMap;
+use trapline_alarm::{MISSES_TO_GO, Observation, PollReport, Source, is_named, names_in};
+use trapline_config::START_EVENT;
+use trapline_model::Batch;
+use trapline_model::batch::{Kind, Row};
+use trapline_model::time::Micros;
+
+use super::Pipeline;
+use super::metrics::{Ending, Outcome};
+use super::monitor::Notice;
+use super::series::Numbers;
+use crate::shard::ids::{Dense, MonitorId, Target, TargetId};
+use crate::shard::inventory::Inventory;
+
+/// Of one monitor.
+pub struct Watcher {
+    /// Of the values that any alarm looks at.
+    names: Vec<String>,
+    source: Source,
+    has_transforms: bool,
+    /// Those values, of the polls that have not ended.
+    open: HashMap<TargetId, Batch>,
+}
+
+/// What the alarms have been told.
+#[derive(Default)]
+pub struct Watching {
+    pub wants_health: bool,
+    healths: Dense<Health>,
+    /// For each target, whether its latest poll has worked.
+    has_worked: Dense<Option<bool>>,
+    /// For each target, how many polls in a row have had none of the values. Most sections of a
+    /// profile never do.
+    empty_polls: Dense<u8>,
+    /// Monitors that an alarm has begun to watch.
+    to_read: Vec<MonitorId>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Health {
+    #[default]
+    Untold,
+    Up,
+    /// With the steady time at which a poll last showed that.
+    Down(Micros),
+}
+
+impl Watcher {
+    /// `series` gives that of a row, if the row is new.
+    pub fn take(&mut self, rows: &Batch, numbers: &Numbers, series: impl Fn(usize) -> Option<u32>) {
+        for record in rows.records().filter(|record| record.kind() == Kind::Value) {
+            let is_wanted = self.names.iter().any(|name| is_named(record, name));
+            let place =
+                series(record.row()).filter(|_| is_wanted).and_then(|own| numbers.place(own));
+            let Some(place) = place else { continue };
+            let own = self.open.entry(place.target).or_default();
+            let subject = own.add_subject(record.agent(), record.labels());
+            let object = own.add_object(record.oid(), record.name(), record.index());
+            let (value, display) = (record.value(), record.display());
+            own.push(Row { subject, object, value, display, ..Row::default() });
+        }
+    }
+
+    /// Call once their rows have been taken.
+    pub fn end_polls(
+        &mut self,
+        inventory: &Inventory,
+        watching: &mut Watching,
+        notices: &[(Target, Notice)],
+    ) {
+        for &(target, notice) in notices {
+            let Notice::Ended(Outcome { began, is_complete, .. }) = notice else { continue };
+            let (rows, empty_polls) =
+                (self.open.remove(&target.id), watching.empty_polls.entry(target.id));
+            match rows {
+                Some(_) => *empty_polls = 0,
+                None if is_complete && *empty_polls <= MISSES_TO_GO => *empty_polls += 1,
+                None => continue,
+            }
+            let Some(agent) = inventory.agents.get(target.agent) else { continue };
+            let monitor = inventory.monitors.name(target.monitor);
+            inventory.plan.observe(Observation::Poll(Box::new(PollReport {
+                agent: agent.name.clone(),
+                config: agent.config.clone(),
+                source: self.source,
+                began,
+                is_complete,
+                has_transforms: self.has_transforms,
+                rows: Batch { monitor, ..rows.unwrap_or_default() },
+            })));
+        }
+    }
+}
+
+impl Pipeline {
+    /// Call with no rows waiting. A monitor that was not known before is about to poll anyway.
+    pub(super) fn watch(&mut self, inventory: &Inventory, id: MonitorId, is_known: bool) {
+        let name = inventory.monitors.name(id);
+        let rules = inventory.plan.alarms.values().filter(|rule| rule.monitor() == Some(&name));
+        let mut names = Vec::from_iter(rules.flat_map(|rule| names_in(rule)).map(String::from));
+        names.sort_unstable();
+        names.dedup();
+        let Some((monitor, read)) = self.monitor(id).zip(inventory.monitors.get(id)) else {
+            return;
+        };
+        let old = monitor.watcher.take();
+        let is_new =
+            !names.iter().all(|name| old.as_ref().is_some_and(|old| old.names.contains(name)));
+        monitor.watcher = (!names.is_empty()).then(|| Watcher {
+            names,
+            source: Source::new(&name, read.section.as_ref().map_or("", |(_, part)| part.name())),
+            has_transforms: !read.spec.transforms.is_empty(),
+            open: old.map(|old| old.open).unwrap_or_default(),
+        });
+        self.out
+            .watching
+            .to_read
+            .extend((is_new && is_known && read.listens_for(START_EVENT)).then_some(id));
+    }
+
+    /// Call once the monitors are configured. A new rule then learns how things stand.
+    pub(super) fn follow_alarms(&mut self, inventory: &Inventory) {
+        let watching = &mut self.out.watching;
+        watching.wants_health = inventory.plan.alarms.values().any(|rule| rule.is_for_silence());
+        watching.healths = Dense::default();
+        let monitors = std::mem::take(&mut watching.to_read);
+        if !monitors.is_empty() {
+            let targets = inventory.agents.iter().flat_map(|(_, agent)| &agent.targets);
+            self.to_read_again.extend(targets.filter(|target| monitors.contains(&target.monitor)));
+        }
+    }
+
+    /// That an agent is down is said after each poll, and that it is up only once.
+    #[inline]
+    pub(super) fn watch_health(&mut self, inventory: &Inventory, target: Target, outcome: Outcome) {
+        let Watching { wants_health: true, healths, has_worked, .. } = &mut self.out.watching
+        else {
+            return;
+        };
+        let had_worked = has_worked.entry(target.id).replace(!outcome.failed);
+        let works = |other: &Target| has_worked.get(other.id) == Some(&Some(true));
+        let health = healths.entry(target.agent);
+        *health = match (*health, outcome.is_silent) {
+            (Health::Up, false) => return,
+            (Health::Down(time), false) if outcome.heard_at < time => return,
+            (_, false) if outcome.heard_at < outcome.began => return,
+            (_, false) => Health::Up,
+            // A poll that keeps failing while others work, as for a column that hangs, proves nothing.
+            (Health::Up, true)
+                if had_worked == Some(false)
+                    && inventory.targets(target.agent).iter().any(works) =>
+            {
+                return;
+            }
+            (_, true) => Health::Down(outcome.ended),
+        };
+        if let Some(agent) = inventory.agents.get(target.agent) {
+            let (is_down, config) = (*health != Health::Up, agent.config.clone());
+            inventory.plan.observe(Observation::Health {
+                agent: agent.name.clone(),
+                config,
+                is_down,
+            });
+        }
+    }
+
+    /// Its running poll is cancelled.
+    pub(super) fn cancel_watched_poll(&mut self, target: Target) -> Option<Source> {
+        let watcher = self.monitor(target.monitor)?.watcher.as_mut()?;
+        watcher.open.remove(&target.id);
+        Some(watcher.source)
+    }
+
+    /// Call while its agent still has it.
+    pub(super) fn unwatch(&mut self, inventory: &Inventory, target: Target, ending: Ending) {
+        let (source, watching) = (self.cancel_watched_poll(target), &mut self.out.watching);
+        watching.has_worked.take(target.id);
+        let had_values = watching.empty_polls.take(target.id) <= MISSES_TO_GO;
+        let Some(agent) = inventory.agents.get(target.agent) else { return };
+        let is_last = watching.wants_health && agent.targets.len() == 1;
+        if is_last {
+            watching.healths.take(target.agent);
+        }
+        let sources = [source.filter(|_| had_values), is_last.then_some(Source::ANY)];
+        for source in sources.into_iter().flatten().filter(|_| ending != Ending::HandedOver) {
+            inventory.plan.observe(Observation::Unpolled { agent: agent.name.clone(), source });
+        }
+    }
+}
