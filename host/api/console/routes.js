@@ -3,6 +3,7 @@
 import { h } from "./lib/dom.js";
 import { agentPage } from "./pages/agent.js";
 import { agentsPage } from "./pages/agents.js";
+import { alarmsPage } from "./pages/alarms.js";
 import { backlogsPage } from "./pages/backlogs.js";
 import { entriesPage } from "./pages/entries.js";
 import { historyPage } from "./pages/history.js";
@@ -31,6 +32,7 @@ export const NAVIGATION = [
     items: [
       { path: "", title: "Overview", icon: "chart", page: overviewPage },
       { path: "agents", title: "Agents", icon: "device", page: agentsPage, detail: agentPage },
+      { path: "alarms", title: "Alarms", icon: "alarm", page: alarmsPage },
       { path: "tail", title: "Live tail", icon: "pulse", page: tailPage },
       { path: "recent", title: "Recent", icon: "list", page: recentPage },
       { path: "mibs", title: "MIB browser", icon: "tree", page: mibBrowserPage },
@@ -47,6 +49,7 @@ export const NAVIGATION = [
         icon: "bell",
         page: entriesPage("trap-monitors"),
       },
+      { path: "alarm-rules", title: "Alarm rules", icon: "alarm", page: entriesPage("alarms") },
       { path: "schedules", title: "Schedules", icon: "clock", page: entriesPage("schedules") },
       { path: "credentials", title: "Credentials", icon: "key", page: entriesPage("credentials") },
       { path: "outputs", title: "Outputs", icon: "send", page: entriesPage("outputs") },

@@ -7,6 +7,7 @@ import { Dialog } from "../ui/dialog.js";
 import { diffView } from "../ui/diff.js";
 import { problem, refusal, toast } from "../ui/widgets.js";
 import { agentForm } from "./agent.js";
+import { alarmForm } from "./alarm.js";
 import { credentialForm } from "./credential.js";
 import { Editor } from "./editor.js";
 import { monitorForm, trapMonitorForm } from "./monitor.js";
@@ -29,6 +30,7 @@ const FORMS = {
   schedules: scheduleForm,
   monitors: () => monitorForm(createSchedule),
   "trap-monitors": trapMonitorForm,
+  alarms: alarmForm,
   outputs: outputForm,
 };
 

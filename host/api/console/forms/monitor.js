@@ -78,7 +78,7 @@ function filtersField(modules) {
 }
 
 /** @param {string} everyone @returns {Field[]} */
-const audience = (everyone) => [
+export const audience = (everyone) => [
   {
     key: "agents",
     label: "Agents by name",

@@ -1,7 +1,5 @@
 // Numbers and times for people.
 
-/** @import { Kind } from "./types.js" */
-
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -88,7 +86,7 @@ export function ago(time) {
 export const sentenceCase = (key) =>
   key.charAt(0).toUpperCase() + key.slice(1).replace(/[-_]/g, " ");
 
-/** Makes `trap-monitors` into `trap monitor`. @param {Kind} kind */
+/** Makes `trap-monitors` into `trap monitor`. @param {string} kind */
 export const nounOf = (kind) => kind.slice(0, -1).replace("-", " ");
 
 /** The first few of a long list. @param {string[]} items */

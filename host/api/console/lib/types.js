@@ -5,7 +5,7 @@
  *   The signal ends when the user leaves the page.
  * @typedef {(view: View) => HTMLElement} Page
  * @typedef {"good" | "warn" | "bad" | "info" | "plain"} Tone
- * @typedef {"credentials" | "agents" | "sources" | "schedules" | "monitors" | "trap-monitors" | "outputs"} Kind
+ * @typedef {"credentials" | "agents" | "sources" | "schedules" | "monitors" | "trap-monitors" | "alarms" | "outputs"} Kind
  * @typedef {Record<string, any>} Keys The keys of an entry, or any other JSON object.
  * @typedef {Record<string, number>} Counts
  * @typedef {{ path: string, message: string }} Fault

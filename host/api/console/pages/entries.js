@@ -25,6 +25,7 @@ import {
   tabs,
   writeButton,
 } from "../ui/widgets.js";
+import { severityBadge } from "./alarms.js";
 import { OUTPUT_TABS } from "./backlogs.js";
 import { outputHealth, waitingIn } from "./overview-tables.js";
 import { enableSets } from "./ready-sets.js";
@@ -111,6 +112,28 @@ const LISTS = {
     advice: "A source scans your networks on an interval, or follows NetBox or a list of targets.",
     columns: SOURCE_COLUMNS,
   },
+  alarms: {
+    about: "When an alarm is raised, and when it clears.",
+    advice:
+      "The command trapline enable alarms adds ready ones, for devices, ports, power and more.",
+    columns: [
+      { title: "Severity", cell: ({ severity = "major" }) => severityBadge(severity) },
+      {
+        title: "Raised by",
+        style: "prose",
+        cell: ({ raise = [], while: watch }) =>
+          mono(
+            some(
+              [
+                watch?.agent ? "no answer" : (watch?.name ?? []),
+                [raise].flat().map(({ trap }) => trap),
+              ].flat(),
+            ),
+          ),
+      },
+      audience("all"),
+    ],
+  },
   schedules: {
     about: "When monitors run.",
     advice: "A schedule fires at an interval or at set times, and runs the monitors that name it.",
@@ -171,11 +194,13 @@ export const entriesPage =
   (kind) =>
   ({ signal }) => {
     const { about, advice, columns } = LISTS[kind];
-    const noun = nounOf(kind);
+    // The API has the alarms that stand under their kind.
+    const listed = kind === "alarms" ? "alarm-rules" : kind;
+    const noun = nounOf(listed);
     const cursors = new Cursors();
     const list = live(
       signal,
-      () => get(`/v1/${kind}`, { limit: PAGE_SIZE, after: cursors.current }),
+      () => get(`/v1/${listed}`, { limit: PAGE_SIZE, after: cursors.current }),
       render,
     );
 
@@ -220,7 +245,7 @@ export const entriesPage =
 
     return stack(
       heading(
-        sentenceCase(kind),
+        sentenceCase(listed),
         about,
         kind.endsWith("monitors") && writeButton("Ready sets", enableSets),
         kind === "monitors" && link("Pick in the MIB browser", "mibs", {}, { class: "button" }),

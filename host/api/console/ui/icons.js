@@ -2,6 +2,7 @@ import { svg } from "../lib/dom.js";
 
 /** Strokes on a grid of 20 by 20. */
 const PATHS = {
+  alarm: "M10 3 18 16.5H2zM10 8v4M10 14.2v.1",
   bell: "M4 14h12l-1.5-2.5V8a4.5 4.5 0 0 0-9 0v3.5zM8.5 17h3",
   box: "M10 2.5 17 6v8l-7 3.5L3 14V6zM3 6l7 3.5L17 6M10 9.5v8",
   chart: "M3 3v14h14M6.5 12.5l3-4 2.5 2 4-5",
