@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import (
+    alarms,
     archive,
     chart,
     cluster,
@@ -30,6 +31,7 @@ from . import (
     soak,
     stress,
     swaps,
+    trap_labels,
     traps,
     v3_start,
     walk,
@@ -52,6 +54,8 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "profiles": profiles.run,
     "stress": stress.run,
     "noisy": noisy.run,
+    "trap-labels": trap_labels.run,
+    "alarms": alarms.run,
     "growth": growth.run,
     "interval": interval.run,
     "workers": workers.run,
@@ -100,9 +104,9 @@ def parse_arguments() -> argparse.Namespace:
         ("--seconds", 10, "length of a run that is not counted in rounds"),
         ("--trap-rate", 100_000, "traps offered a second"),
         ("--archive-rate", 500_000, "traps sent a second in archive"),
-        ("--agents", 100_000, "agents in a large fleet"),
-        ("--switches", 10_000, "switches in fleet, and devices in profiles"),
-        ("--minutes", 2, "minutes of fleet after its first round"),
+        ("--agents", 100_000, "agents in a large fleet, and alarms"),
+        ("--switches", 10_000, "switches in fleet and alarms, and devices in profiles"),
+        ("--minutes", 2, "minutes of alarms, and of fleet after its first round"),
         ("--soak-minutes", 20, "length of soak"),
         ("--rounds", 6, "rounds in scale, profiles, stress and interval"),
     ]:

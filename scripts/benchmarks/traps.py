@@ -37,7 +37,8 @@ TRAP_NUMBER = b"1.3.6.1.4.1.32473.1.0"
 
 
 def count_traps(lines: bytes) -> int:
-    return lines.count(TRAP_NUMBER)
+    # Not where a message repeats it.
+    return lines.count(TRAP_NUMBER) - lines.count(TRAP_NUMBER + b"=")
 
 
 @dataclass(frozen=True)
