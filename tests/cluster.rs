@@ -1,6 +1,6 @@
 //! Several hosts on a real etcd.
 
-mod alarms;
+pub mod alarms;
 pub mod config;
 mod failover;
 mod joining;

@@ -5,7 +5,7 @@ use crate::support::etcd::{Etcd, settle};
 use crate::support::*;
 
 /// Takes out the node that polls the agent.
-fn owner(nodes: &mut Vec<Host>) -> Host {
+pub fn owner(nodes: &mut Vec<Host>) -> Host {
     settle(&Vec::from_iter(nodes.iter()));
     let polls = |node: &Host| node.get("/v1/agents/box/status")["state"] == "up";
     let position = eventually(|| nodes.iter().position(polls)).unwrap();
