@@ -17,6 +17,8 @@ from .report import Report
 from .settings import Settings
 
 PORTS = 50
+# Those that every release has, so that two builds give the same records.
+SETS = ["system", "traps", "interfaces", "host-resources", "ups"]
 # What fits in an Ethernet frame, after the IPv4 and UDP headers.
 MAX_REPLY_BYTES = 1_472
 # Longer than a request's timeout.
@@ -54,7 +56,7 @@ class Site:
 
     def prepare(self) -> None:
         """Schedules wait until the first round is over, so that it is counted alone."""
-        self.host.command("enable")
+        self.host.command("enable", *SETS)
         names = (item["name"] for item in self.host.call("GET", "/v1/schedules")["items"])
         self.host.apply("".join(f'schedules.{name}.every = "365d"\n' for name in names))
 
@@ -88,7 +90,7 @@ class Site:
         first_seconds = self.wait_until_quiet() - began
         first_end, cpu_first = time.time(), process.cpu_seconds()
 
-        self.host.command("enable", "--replace")
+        self.host.command("enable", "--replace", *SETS)
         # A change may take a second to come into effect.
         time.sleep(1)
         start, cpu_start = time.time(), process.cpu_seconds()

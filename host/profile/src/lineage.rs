@@ -79,7 +79,7 @@ pub(crate) fn info_label(library: &Library, profile: &Profile, key: &str) -> Opt
 }
 
 /// Its own sections, and then those that it inherits. Also gives those that are left out, since they
-/// cannot take the profile's labels.
+/// cannot take the profile's labels, and what `without` names in vain.
 pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>, Vec<Skipped>) {
     let lineage = Node(library, profile).lineage().unwrap_or_default();
     let (mut info, mut common, mut dropping) = (BTreeMap::new(), Common::default(), Vec::new());
@@ -95,7 +95,9 @@ pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>,
     info.insert("profile".into(), profile.name.to_string());
 
     let (mut all, mut names, mut skipped) = (Vec::new(), HashSet::new(), Vec::new());
+    let mut unknown = Vec::from_iter(profile.without.iter().map(|name| &**name));
     for node in &lineage {
+        unknown.retain(|name| node.1.sections.iter().all(|section| *section.name != **name));
         let heirs =
             dropping.iter().filter(|(lineage, _)| lineage.iter().skip(1).any(|it| it == node));
         let dropped = Vec::from_iter(heirs.flat_map(|&(_, without)| without).map(|name| &**name));
@@ -105,6 +107,7 @@ pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>,
                 Ok(section) => {
                     let topics = section.topics.iter().map(|(topic, _)| topic.clone());
                     let without = Vec::from_iter(topics.filter(|it| dropped.contains(&&**it)));
+                    unknown.retain(|name| without.iter().all(|topic| topic != name));
                     if without.is_empty() || without.len() < section.topics.len() {
                         all.push(Inherited { section: section.into(), without });
                     }
@@ -117,5 +120,10 @@ pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>,
             }
         }
     }
+    skipped.extend(unknown.into_iter().map(|name| Skipped {
+        file: profile.file.clone(),
+        key: "without".into(),
+        reason: format!("it inherits no section or topic {name:?}"),
+    }));
     (all, skipped)
 }

@@ -158,7 +158,7 @@ fn a_fault_costs_its_file_and_those_that_extend_it() {
         "l",
         &[
             ("good.toml", READS),
-            ("copy.toml", "extends = 'generic'"),
+            ("copy.toml", "extends = 'generic'\nwithout = ['memroy', 'cpu']"),
             ("a.toml", "extends = 'b'"),
             ("b.toml", "extends = 'a'"),
             ("system.toml", "about = 'x'\nsections = ["),
@@ -175,6 +175,7 @@ fn a_fault_costs_its_file_and_those_that_extend_it() {
     for start in [
         "a.toml: extends: a cycle: a -> b -> a",
         "b.toml: extends: a cycle",
+        "copy.toml: without: it inherits no section or topic \"memroy\"",
         "system.toml: line 2, ",
         "heir.toml: extends: the profile \"system\" is left out",
         "slip.toml: extend: unknown key; did you mean `extends`?",
