@@ -175,3 +175,27 @@ test("markup in a sysName, an ifAlias, a trap or a profile shows as text on ever
     await showsAsText("about");
   });
 });
+
+test("an agent's page shows its own standing alarms, as text, until they clear", async (t) => {
+  const host = await startHost(t, {
+    ...LAB,
+    agents: {
+      box: { address: "127.0.0.1", credential: "lab" },
+      other: { address: "127.1.0.1", credential: "lab" },
+    },
+    alarms: { noisy: { raise: { trap: "linkDown" }, message: "{ifAlias} is down" } },
+  });
+  await sendTrap(t, host.traps, "1.3.6.1.2.1.31.1.1.1.18.7", "s", "<b>uplink</b>");
+  await signedIn(host, async (page) => {
+    const alarm = page.getByRole("row", { name: "major noisy <b>uplink</b> is down" });
+    await openAgent(page, "box");
+    await alarm.waitFor();
+    const asked = page.waitForResponse(/\/v1\/alarms\?agent=other/);
+    await openAgent(page, "other");
+    assert.equal((await (await asked).json()).total, 0);
+    await openAgent(page, "box");
+    await alarm.waitFor();
+    await host.call("POST", "/v1/alarms/noisy/clear?agent=box");
+    await alarm.waitFor({ state: "detached" });
+  });
+});

@@ -101,8 +101,8 @@ test("an agent is polled again once its address is mended", async (t) => {
   });
 });
 
-test("promotion acts only on the shadow that was shown", async (t) => {
-  const host = await startHost(t);
+test("a new deploy begins the comparison anew, and promotion takes only the shadow that was shown", async (t) => {
+  const [host, address] = await Promise.all([startHost(t, LAB), startSnmpd(t)]);
   /** @param {string} file @param {boolean} shadow */
   async function deploy(file, shadow) {
     const headers = { Authorization: `Bearer ${host.token}` };
@@ -111,14 +111,23 @@ test("promotion acts only on the shadow that was shown", async (t) => {
   }
   await deploy("monotone", false);
   await deploy("reachable", true);
+  await host.apply({
+    agents: { box: { address, credential: "lab" } },
+    schedules: { often: { every: "200ms" } },
+    monitors: { names: { get: ["sysName"], on: ["often"], filters: ["mine"] } },
+  });
   await signedIn(host, async (page) => {
     await goTo(page, "Modules");
     await page.getByRole("link", { name: "mine" }).click();
+    await sees(page, "The versions differ on");
+    await deploy("reachable", false);
+    await sees(page, "Both versions agree on all");
+
     await button(page, "Promote").click();
-    await deploy("band", true);
+    await deploy("state-change", true);
     await button(dialog(page, "Promote"), "Promote").click();
     await dialog(page, "Promote").getByRole("alert").waitFor();
-    assert.equal((await host.get("/v1/modules/mine")).description.name, "monotone");
+    assert.equal((await host.get("/v1/modules/mine")).description.name, "reachable");
   });
 });
 
