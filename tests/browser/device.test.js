@@ -190,6 +190,8 @@ test("an agent's page shows its own standing alarms, as text, until they clear",
     const alarm = page.getByRole("row", { name: "major noisy <b>uplink</b> is down" });
     await openAgent(page, "box");
     await alarm.waitFor();
+    await goTo(page, "Alarms");
+    await sees(page, "<b>uplink</b> is down");
     const asked = page.waitForResponse(/\/v1\/alarms\?agent=other/);
     await openAgent(page, "other");
     assert.equal((await (await asked).json()).total, 0);

@@ -131,7 +131,7 @@ export function alarmsPage({ query, signal }) {
         ? empty("No alarm matches", "The search looks in rules, agents, messages and labels.")
         : empty(
             "No alarm stands",
-            "Rules say what is an alarm. The command trapline enable alarms adds ready ones.",
+            "Rules say what is an alarm. Alarm rules has ready ones, under Ready sets.",
           );
     return [
       node && notice("info", `These are of the agents that ${node} polls. Each node has its own.`),

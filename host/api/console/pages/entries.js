@@ -114,8 +114,7 @@ const LISTS = {
   },
   alarms: {
     about: "When an alarm is raised, and when it clears.",
-    advice:
-      "The command trapline enable alarms adds ready ones, for devices, ports, power and more.",
+    advice: "The ready set alarms has rules for devices, ports, power and more.",
     columns: [
       { title: "Severity", cell: ({ severity = "major" }) => severityBadge(severity) },
       {
@@ -247,7 +246,7 @@ export const entriesPage =
       heading(
         sentenceCase(listed),
         about,
-        kind.endsWith("monitors") && writeButton("Ready sets", enableSets),
+        (kind.endsWith("monitors") || kind === "alarms") && writeButton("Ready sets", enableSets),
         kind === "monitors" && link("Pick in the MIB browser", "mibs", {}, { class: "button" }),
         writeButton([icon("plus"), `Add ${noun}`], () => createEntry(kind), { class: "primary" }),
       ),

@@ -12,7 +12,7 @@ const LONGEST_TEXT = 400;
 const MOST_VARBINDS = 8;
 
 /** @type {Record<string, Tone>} */
-export const TONES = {
+const TONES = {
   trap: "info",
   unreachable: "bad",
   alert: "warn",

@@ -2,12 +2,11 @@
 
 import { get } from "../../lib/api.js";
 import { count } from "../../lib/format.js";
-import { latestStatus } from "../../lib/status.js";
 import { live } from "../../ui/live.js";
 import { table } from "../../ui/table.js";
-import { badge, card, link, muted, padded, since } from "../../ui/widgets.js";
+import { card, link, muted, padded, since } from "../../ui/widgets.js";
+import { severityBadge } from "../alarms.js";
 import { recentTable } from "../recent.js";
-import { TONES } from "../tail-row.js";
 
 /** @import { Keys } from "../../lib/types.js" */
 
@@ -25,20 +24,15 @@ export function alarmsCard(agent, signal) {
         {
           title: "Severity",
           style: "tight",
-          cell: ({ severity }) => badge(severity, TONES[severity]),
+          cell: ({ severity }) => severityBadge(severity),
         },
         { title: "Alarm", style: "tight", cell: ({ name }) => name },
         { title: "Message", cell: ({ message }) => message },
         { title: "Since", style: "tight", cell: (alarm) => since(alarm.since) },
       ]),
-      link(`All ${count(total)}`, "alarms", { q: agent }),
+      link(total > items.length ? `All ${count(total)}` : "Manage", "alarms", { q: agent }),
     );
-  async function load() {
-    const { entries } = latestStatus() ?? (await get("/v1/status"));
-    if (!entries.alarms) return { items: [], total: 0 };
-    return get("/v1/alarms", { agent, limit: MOST_ALARMS });
-  }
-  return live(signal, load, render).node;
+  return live(signal, () => get("/v1/alarms", { agent, limit: MOST_ALARMS }), render).node;
 }
 
 /** @param {string} agent @param {AbortSignal} signal */
