@@ -41,6 +41,7 @@ test("a library is uploaded, gives an agent its profile, and stays while in use"
 
     await goTo(page, "Agents");
     await page.getByRole("link", { name: "box" }).click();
+    await button(page, "All values").click();
     await sees(page, /Profile mine\/ours, since sysObjectID begins with/);
   });
 });
