@@ -120,5 +120,5 @@ fn a_deletion_looks_only_at_the_kinds_that_can_name_the_entry() {
         Vec::from_iter(Kind::ALL.iter().copied().filter(|&kind| schema::refers_to(kind, target)))
     };
     assert_eq!(users(Kind::Credentials), [Kind::Agents, Kind::Sources, Kind::Outputs]);
-    assert_eq!(users(Kind::Agents), [Kind::Monitors, Kind::TrapMonitors]);
+    assert_eq!(users(Kind::Agents), [Kind::Monitors, Kind::TrapMonitors, Kind::Alarms]);
 }
