@@ -11,8 +11,8 @@ use trapline_model::time::{Micros, Now, SECOND};
 use trapline_model::{Batch, Name};
 
 use crate::condition::varbind_meets;
-use crate::instance::{Evidence, Key};
-use crate::tracker::{Effects, Rule, RuleState, Tracker};
+use crate::instance::{Evidence, Key, PORT};
+use crate::tracker::{Effects, Rule, RuleState, Tracker, row_number};
 use crate::{Notice, PollReport, Reason, Source, TrapMark, TrapReport};
 
 /// A section of a profile that is made anew polls again within this time.
@@ -56,7 +56,11 @@ impl Alarms {
             let label = spec.watch.as_ref().and_then(|watch| watch.key.as_deref());
             let parts =
                 [Some(kind), spec.monitor().map(|name| &**name), value, spec.key.as_deref(), label];
-            let basis = crc32fast::hash(parts.map(Option::unwrap_or_default).join("/").as_bytes());
+            let mut parts = Vec::from(parts.map(Option::unwrap_or_default));
+            // With no polls, nothing would clear what other traps have raised.
+            let traps = spec.raise.iter().filter(|_| spec.watch.is_none());
+            parts.extend(traps.map(|trigger| &*trigger.trap));
+            let basis = crc32fast::hash(parts.join("/").as_bytes());
             let monitor = spec.monitor().and_then(|name| monitors.get(name)).cloned();
             (
                 name.clone(),
@@ -76,7 +80,7 @@ impl Alarms {
             let is_excepted = spec.unless.iter().any(|one| varbind_meets(&one.test, trap));
             self.track(now, agent, &rule, |tracker| {
                 if !is_excepted && spec.watch.as_ref().is_some_and(|one| !one.has_been.is_empty()) {
-                    tracker.arm(key, true);
+                    tracker.arm(row_number(key, None), true);
                 }
                 if tracker.is_masked || tracker.state.polled_at > Some(*time) {
                     return;
@@ -166,7 +170,10 @@ impl Alarms {
             if *tracker.rule.name == *alarm
                 && standing.is_some_and(|one| is_meant(&one.description.index))
             {
-                tracker.arm(key, false);
+                let port = standing.and_then(|fault| fault.description.label(PORT));
+                for row in [row_number(key, port), row_number(key, None)] {
+                    tracker.arm(row, false);
+                }
                 tracker.end(
                     key,
                     Reason::ByHand,
@@ -230,7 +237,9 @@ impl Alarms {
 
     /// An agent on which a rule has found nothing takes no memory.
     fn track(&mut self, now: Now, agent: &Name, rule: &Rule, work: impl FnOnce(&mut Tracker<'_>)) {
-        let is_masked = rule.monitor.is_some() && self.is_masked(agent);
+        // A UPS that answers no poll can still say that it is on battery.
+        let is_for_agent = rule.spec.has_traps() && rule.spec.key.is_none();
+        let is_masked = rule.monitor.is_some() && !is_for_agent && self.is_masked(agent);
         let known = self.agents.get_mut(agent).and_then(|agent| {
             let at = agent.rules.iter().position(|(name, _)| *name == rule.name)?;
             Some(agent.rules.swap_remove(at).1)

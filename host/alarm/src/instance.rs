@@ -12,7 +12,8 @@ use trapline_model::time::Micros;
 use crate::{Description, Reason, Source};
 
 /// The labels of a row that say which thing it is. Others, such as ifAlias, may change.
-pub(crate) const ROW_NAMES: [&str; 2] = [COMPONENT, "ifName"];
+pub(crate) const ROW_NAMES: [&str; 2] = [COMPONENT, PORT];
+pub(crate) const PORT: &str = "ifName";
 pub(crate) const COMPONENT: &str = "component";
 
 /// An index, and after a line break the `component` of a row that has one.

@@ -11,9 +11,13 @@ use trapline_model::batch::Record;
 use trapline_model::message::Topic;
 
 use crate::condition::{index_of, is_any, is_named, meets, names_in, number};
-use crate::instance::{COMPONENT, Evidence, Fault, ROW_NAMES};
+use crate::instance::{COMPONENT, Evidence, Fault, PORT, ROW_NAMES};
 use crate::tracker::{Tracker, row_number};
 use crate::{MISSES_TO_GO, PollReport, Reason, Source};
+
+/// Ports that have been up are remembered while they are missing, as when a line card starts,
+/// until there are this many more of them than there are rows.
+const MAX_MISSING_ROWS: usize = 1_024;
 
 /// Where rows share a key, the last of these counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,21 +104,28 @@ impl Tracker<'_> {
         for record in poll.rows.records().filter(|&record| is_named(record, name)) {
             let index = index_of(record, name);
             let key = key_of(spec, record, index);
-            present.push(row_number(&key));
+            let (row, nameless) = (row_number(&key, label(record, PORT)), row_number(&key, None));
+            present.push(row);
             if !key.is_empty() && self.is_another_row(&key, record) {
-                self.arm(&key, false);
+                self.arm(nameless, false);
                 self.end(&key, Reason::RowGone, None);
             }
-            if is_any(&watch.has_been, record.value(), record.display()) {
-                self.arm(&key, true);
+            // A trap tells only the index.
+            let has_sent_trap = row != nameless && self.is_armed(nameless);
+            if has_sent_trap {
+                self.arm(nameless, false);
+            }
+            if has_sent_trap || is_any(&watch.has_been, record.value(), record.display()) {
+                self.arm(row, true);
             }
             let is_known = self.fault(&key).is_some();
             let margin = watch.margin.filter(|_| {
                 self.fault(&key).is_some_and(|one| one.is_present && one.since.is_some())
             });
-            let is_armed = || self.state.armed.binary_search(&row_number(&key)).is_ok();
             let finding = match rows.judge(watch, record, index, margin.unwrap_or(0.0)) {
-                Finding::Fault if !(is_known || watch.has_been.is_empty() || is_armed()) => {
+                Finding::Fault
+                    if !(is_known || watch.has_been.is_empty() || self.is_armed(row)) =>
+                {
                     Finding::Normal
                 }
                 Finding::Fault if rows.is_excepted(record, index) => Finding::Excepted,
@@ -173,9 +184,10 @@ impl Tracker<'_> {
             return;
         }
         let mut gone = Vec::new();
+        let is_source = has_values || self.state.source == Some(poll.source);
         for (key, instance) in &mut self.state.instances {
-            // What only a trap has told of belongs to whichever source has such values at all.
-            let is_ours = |one: &Fault| one.source.map_or(has_values, |own| own == poll.source);
+            // What only a trap has told of belongs to whichever source gives such values.
+            let is_ours = |one: &Fault| one.source.map_or(is_source, |own| own == poll.source);
             let patience = match findings.get(&**key) {
                 _ if !instance.fault.as_ref().is_some_and(is_ours) => continue,
                 _ if instance.trap_at > Some(poll.began) => continue,
@@ -201,8 +213,8 @@ impl Tracker<'_> {
         } else {
             Source::ANY
         });
-        if before == Some(poll.source) && !state.armed.is_empty() {
-            present.extend(state.instances.keys().map(|key| row_number(key)));
+        if before == Some(poll.source) && state.armed.len() > present.len() + MAX_MISSING_ROWS {
+            present.extend(state.instances.keys().map(|key| row_number(key, None)));
             present.sort_unstable();
             let count = state.armed.len();
             state.armed.retain(|row| present.binary_search(row).is_ok());

@@ -15,7 +15,8 @@ impl Alarms {
         self.agents.keys().cloned().collect()
     }
 
-    /// Makes an agent's alarms fit the rules. With no `config`, the agent is gone.
+    /// Makes an agent's alarms fit the rules. With no `config`, the agent is gone. One that is
+    /// paused has no alarms, but it stays known which of its ports have been up.
     pub fn review(&mut self, now: Now, agent: &Name, config: Option<&Agent>) {
         let Some(known) = self.agents.get_mut(agent) else { return };
         let effects = &mut self.effects;
@@ -23,7 +24,7 @@ impl Alarms {
             let rule = self.rules.get(alarm).zip(config);
             let rule = rule.filter(|(rule, config)| rule.spec.selection.includes(agent, config));
             let obstacle = |fault: Option<&Fault>| match (rule, fault) {
-                (None, _) if config.is_none() => Some(Reason::AgentGone),
+                _ if config.is_none_or(|config| !config.enabled) => Some(Reason::AgentGone),
                 (None, _) => Some(Reason::RuleGone),
                 (Some((rule, _)), Some(fault)) if fault.basis != rule.basis => {
                     Some(Reason::RuleChanged)

@@ -46,9 +46,11 @@ impl RuleState {
     }
 }
 
-/// Most indexes are one number, which stands for itself.
-pub(crate) fn row_number(key: &str) -> u32 {
-    key.parse().unwrap_or_else(|_| crc32fast::hash(key.as_bytes()))
+/// With its port's name where that is known, since a restart may give the index to another port.
+pub(crate) fn row_number(key: &str, port: Option<&str>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    [key, "\n", port.unwrap_or_default()].iter().for_each(|part| hasher.update(part.as_bytes()));
+    hasher.finalize()
 }
 
 /// What all rules and agents share.
@@ -129,9 +131,13 @@ impl Tracker<'_> {
         self.state.instances.get(key)?.fault.as_ref()
     }
 
-    /// Says whether a row has met `has-been`.
-    pub fn arm(&mut self, key: &str, is_armed: bool) {
-        let (armed, number) = (&mut self.state.armed, row_number(key));
+    pub fn is_armed(&self, number: u32) -> bool {
+        self.state.armed.binary_search(&number).is_ok()
+    }
+
+    /// Says whether the row of that [`row_number`] has met `has-been`.
+    pub fn arm(&mut self, number: u32, is_armed: bool) {
+        let armed = &mut self.state.armed;
         let has_room = armed.len() < MAX_ARMED_ROWS;
         match (armed.binary_search(&number), is_armed) {
             (Err(at), true) if has_room => armed.insert(at, number),

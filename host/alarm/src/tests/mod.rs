@@ -32,13 +32,16 @@ struct Lab {
     config: Config,
     agent: Name,
     alias: &'static str,
+    /// How the names of its ports begin.
+    port: &'static str,
 }
 
 impl Lab {
     fn new(rules: &str) -> Self {
         let now = Now { steady: 1_000_000 * SECOND, offset: 0 };
         let (alarms, config) = Default::default();
-        let mut lab = Self { now, alarms, config, agent: "sw1".into(), alias: "uplink" };
+        let mut lab =
+            Self { now, alarms, config, agent: "sw1".into(), alias: "uplink", port: "Gi" };
         lab.configure(rules);
         lab
     }
@@ -72,7 +75,7 @@ impl Lab {
         self.now.steady += 1;
         let mut rows = Batch::new("ports".into(), 5);
         for &(name, index, value, display) in readings {
-            let port = format!("Gi{index}");
+            let port = format!("{}{index}", self.port);
             let labels = [("ifAlias", self.alias), ("ifName", &port), ("site", "oslo")];
             let (subject, object) =
                 (rows.add_subject("sw1", labels), rows.add_object("", name, index));

@@ -146,7 +146,8 @@ fn a_row_is_gone_only_when_whole_polls_lack_it() {
         assert_eq!(lab.end(&computed), expected);
     }
     lab.poll("u");
-    assert_eq!(lab.poll("ddd"), ["+1"]);
+    assert_eq!(lab.poll("dd d"), ["+1", "+2"], "a port that was away is known to have been up");
+    lab.poll("du");
     lab.alarms.handle_unpolled(lab.now, &"sw1".into(), Source::new("ports", ""));
     lab.wait(120);
     assert_eq!(lab.news(), ["-1 row-gone"]);
@@ -190,4 +191,49 @@ fn a_trap_finds_its_row_by_a_label() {
     assert_eq!(lab.trap("Gi2", 'd'), ["+Gi2"]);
     assert_eq!(lab.poll("ud"), NOTHING);
     assert_eq!(lab.poll("uu"), ["-Gi2 poll"]);
+}
+
+#[test]
+fn a_port_that_was_never_up_inherits_nothing_with_its_index() {
+    let mut lab = Lab::new(PORT_DOWN);
+    lab.trap(1, 'u');
+    lab.poll("ud");
+    lab.port = "Te";
+    assert_eq!(lab.poll("dd"), NOTHING);
+    lab.port = "Gi";
+    assert_eq!(lab.poll("dd"), ["+1"]);
+}
+
+#[test]
+fn a_pause_clears_an_agents_alarms_and_its_end_brings_them_back() {
+    let mut lab = Lab::new(PORT_DOWN);
+    lab.poll("uu");
+    lab.poll("du");
+    let paused = Agent { enabled: false, ..Agent::clone(&lab.agent_config()) };
+    lab.alarms.review(lab.now, &"sw1".into(), Some(&paused));
+    assert_eq!(lab.news(), ["-1 agent-gone"]);
+    assert_eq!(lab.poll("dd"), ["+1", "+2"]);
+}
+
+#[test]
+fn what_a_trap_has_raised_clears_when_the_table_is_empty() {
+    let mut lab = Lab::new(PORT_DOWN);
+    lab.poll("u");
+    assert_eq!(lab.trap(1, 'd'), ["+1"]);
+    assert_eq!(lab.poll(""), ["-1 row-gone"]);
+}
+
+#[test]
+fn a_device_that_is_down_may_still_tell_of_its_own_state() {
+    let mut lab = Lab::new(&(PORT_DOWN.replace("key = 'ifIndex'", "") + DEVICE_DOWN));
+    lab.set_down(true);
+    assert_eq!([lab.trap("", 'd'), lab.trap("", 'u')].concat(), ["+", "- trap"]);
+}
+
+#[test]
+fn an_alarm_does_not_outlast_the_trap_that_its_rule_had() {
+    let mut lab = Lab::new(TRAPS_ONLY);
+    lab.trap(1, 'd');
+    lab.configure(&TRAPS_ONLY.replace("linkDown", "coldStart"));
+    assert_eq!(lab.news(), ["-1 rule-changed"]);
 }

@@ -32,9 +32,8 @@ pub struct AlarmService {
     is_stopped: AtomicBool,
 }
 
-/// One that is paused has no alarms.
 fn agent<'a>(config: &'a Config, name: &Name) -> Option<&'a Agent> {
-    config.agents.get(name).map(|agent| &**agent).filter(|agent| agent.enabled)
+    config.agents.get(name).map(|agent| &**agent)
 }
 
 impl AlarmService {
@@ -111,8 +110,8 @@ impl AlarmService {
         };
         self.turn(|core, now| {
             core.alarms.set_rules(&config.alarms, &config.monitors);
-            core.departing =
-                agents.iter().filter(|name| agent(config, name).is_none()).cloned().collect();
+            let departs = |name: &&Name| agent(config, name).is_none_or(|agent| !agent.enabled);
+            core.departing = agents.iter().filter(departs).cloned().collect();
             review(core, now);
         });
         tell_engine();
