@@ -28,6 +28,7 @@ mod history;
 mod http;
 mod import;
 mod informs;
+mod kafka;
 mod lifecycle;
 mod metrics;
 mod mibs;

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 
 use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 use trapline_model::terminal::{printable, printable_json};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -33,9 +35,11 @@ pub fn start(format: LogFormat, level: LogLevel) {
     let log =
         tracing_subscriber::fmt().with_writer(move || Line(format)).log_internal_errors(false);
     let log = log.with_target(false).with_max_level(level);
+    // It tells of each connection and each try. Its errors reach the log through the output.
+    let quiet = Targets::new().with_default(level).with_target("rskafka", LevelFilter::OFF);
     match format {
-        LogFormat::Text => log.init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
+        LogFormat::Text => log.finish().with(quiet).init(),
+        LogFormat::Json => log.json().flatten_event(true).finish().with(quiet).init(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::config::Entry;
 use crate::declare::MAX_TEXT_BYTES;
-use crate::entries::Credential;
+use crate::entries::{Credential, Destination, Kafka};
 use crate::problems::{Path, Problems};
 use crate::secret::Secret;
 use crate::url::Url;
@@ -21,7 +21,11 @@ pub(super) fn unmask(
     let stored_url = stored.and_then(Entry::url);
     let url = entry.url();
     let url_has_mask = url.is_some_and(Url::has_mask);
-    let has_moved = url.zip(stored_url).is_some_and(|(url, old)| !url.stays_within(old));
+    let has_moved = url.zip(stored_url).is_some_and(|(url, old)| !url.stays_within(old))
+        || match (kafka(entry), stored.and_then(kafka)) {
+            (Some(new), Some(old)) => !new.stays_within(old),
+            (new, old) => new.is_some() != old.is_some(),
+        };
     let mut refuse = |key: &str, fault: &str| problems.add(format_args!("{path}.{key}"), fault);
 
     let masked = entry.secrets().into_iter().filter(|(_, secret)| secret.reveal() == Secret::MASK);
@@ -52,4 +56,10 @@ pub(super) fn unmask(
             Some(whole) => *url = whole,
         }
     }
+}
+
+/// It has brokers in place of a URL.
+fn kafka(entry: &Entry) -> Option<&Kafka> {
+    let Entry::Output(output) = entry else { return None };
+    if let Destination::Kafka(kafka) = &output.destination { Some(kafka) } else { None }
 }

@@ -27,6 +27,7 @@ fn smallest_entries() -> Vec<(Kind, &'static str, Value)> {
         (Kind::Outputs, "Output", json!({"type": "http", "url": "http://h"})),
         (Kind::Outputs, "Output", json!({"type": "nats", "url": "nats://h", "subject": "s"})),
         (Kind::Outputs, "Output", json!({"type": "flight"})),
+        (Kind::Outputs, "Output", json!({"type": "kafka", "brokers": ["h:9092"], "topic": "t"})),
         (Kind::Outputs, "Output", json!({"type": "alertmanager", "url": "http://h"})),
         (Kind::Outputs, "Output", json!({"type": "syslog", "url": "udp://h:514"})),
         (Kind::Outputs, "Output", json!({"type": "trap", "address": "h:162", "credential": "c"})),

@@ -15,6 +15,7 @@ export const OUTPUT_TYPES = {
   file: "File",
   http: "HTTP",
   nats: "NATS JetStream",
+  kafka: "Kafka",
   alertmanager: "Alertmanager",
   syslog: "Syslog",
   trap: "Traps to another manager",
@@ -28,7 +29,7 @@ const only =
   (...types) =>
   (/** @type {Keys} */ values) =>
     types.includes(values.type);
-const formatted = only("file", "http", "nats", "stdout");
+const formatted = only("file", "http", "nats", "kafka", "stdout");
 
 /** The host takes no `subscribers` to mean one, and an empty list to mean none. @type {Input} */
 const subscribers = (initial) =>
@@ -78,6 +79,14 @@ const DESTINATION = [
     when: only("syslog"),
     help: "udp://, tcp:// or tls://.",
   },
+  {
+    key: "brokers",
+    label: "Brokers",
+    input: words({ placeholder: "kafka1.example:9092" }),
+    when: only("kafka"),
+  },
+  { key: "topic", label: "Topic", input: text(), when: only("kafka") },
+  { key: "tls", label: "Connect with TLS", input: flag(), when: only("kafka") },
   {
     key: "address",
     label: "Manager",
@@ -137,7 +146,7 @@ const ADVANCED = [
     key: "timeout",
     label: "Timeout",
     input: text({ placeholder: "10s" }),
-    when: only("http", "nats", "alertmanager", "syslog"),
+    when: only("http", "nats", "kafka", "alertmanager", "syslog"),
   },
   { key: "timeout", label: "Timeout", input: text({ placeholder: "2s" }), when: only("trap") },
   {
@@ -154,8 +163,14 @@ const ADVANCED = [
   },
   { key: "max-records", label: "Records in a request", input: number(5000), when: only("http") },
   { key: "token", label: "Token", input: secret(), when: only("nats") },
-  { key: "user", label: "User", input: text(), when: only("nats") },
-  { key: "password", label: "Password", input: secret(), when: only("nats") },
+  {
+    key: "sasl",
+    label: "SASL mechanism",
+    input: choice([["", "None"], "plain", "scram-sha-256", "scram-sha-512"]),
+    when: only("kafka"),
+  },
+  { key: "user", label: "User", input: text(), when: only("nats", "kafka") },
+  { key: "password", label: "Password", input: secret(), when: only("nats", "kafka") },
   {
     key: "credentials",
     label: "Text of a .creds file",
@@ -167,17 +182,23 @@ const ADVANCED = [
     key: "ca",
     label: "Certificates to trust (PEM)",
     input: lines("those of the system"),
-    when: only("http", "nats", "alertmanager", "syslog"),
+    when: only("http", "nats", "kafka", "alertmanager", "syslog"),
     wide: true,
   },
   {
     key: "certificate",
     label: "Client certificate (PEM)",
     input: lines("none"),
-    when: only("syslog"),
+    when: only("syslog", "kafka"),
     wide: true,
   },
-  { key: "key", label: "Its key (PEM)", input: secret(true), when: only("syslog"), wide: true },
+  {
+    key: "key",
+    label: "Its key (PEM)",
+    input: secret(true),
+    when: only("syslog", "kafka"),
+    wide: true,
+  },
   {
     key: "replay",
     label: "After an outage",
@@ -190,7 +211,7 @@ const ADVANCED = [
   },
   { key: "replay-rate", label: "Backlog records a second", input: number("no limit") },
   { key: "spool", label: "Keep the backlog on disk", input: flag(true) },
-  { key: "gzip", label: "Compress with gzip", input: flag(), when: only("http") },
+  { key: "gzip", label: "Compress with gzip", input: flag(), when: only("http", "kafka") },
 ];
 
 /** @returns {Promise<Input>} */

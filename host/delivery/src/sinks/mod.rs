@@ -6,6 +6,7 @@ mod error;
 mod file;
 mod file_format;
 pub mod http;
+mod kafka;
 mod nats;
 mod page_cache;
 mod payload;
@@ -62,6 +63,7 @@ pub fn open(
         }
         Destination::Syslog(spec) => syslog::open(spec)?,
         Destination::Trap(spec) => Box::new(trap::Forwarder::new(spec, collector.clone())?),
+        Destination::Kafka(spec) => Box::new(kafka::Producer::new(spec)?),
         Destination::Nats(spec) => Box::new(nats::Publisher::new(spec)?),
     })
 }

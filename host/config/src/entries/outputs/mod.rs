@@ -4,6 +4,7 @@ mod alertmanager;
 mod file;
 mod flight;
 mod http;
+mod kafka;
 mod nats;
 mod network;
 mod syslog;
@@ -19,6 +20,7 @@ use trapline_model::batch::Kind;
 pub use self::alertmanager::Alertmanager;
 pub use self::flight::DEFAULT_SUBSCRIBER;
 pub use self::http::Http;
+pub use self::kafka::{Kafka, Sasl};
 pub use self::nats::Nats;
 pub use self::network::ClientTls;
 pub(super) use self::network::UrlText;
@@ -42,6 +44,7 @@ tagged! {
         },
         "http" => Http(http: Http),
         "nats" => Nats(nats: Nats),
+        "kafka" => Kafka(kafka: Kafka),
         "alertmanager" => Alertmanager(alertmanager: Alertmanager) rules: [
             Rule::Without("format", OWN_FORMAT),
             Rule::Without("replay", alertmanager::IN_ORDER),
