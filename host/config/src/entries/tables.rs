@@ -31,6 +31,8 @@ table! {
         pub index_labels: Vec<IndexLabel> = key("index-labels", index_labels()).default_empty(),
         /// An index that is too short for `index-labels` is filled up with zeros.
         pub pad_index: bool = key("pad-index", BOOLEAN).default(false),
+        /// Metric outputs add the MIB's names for the parts of the index as labels.
+        pub mib_labels: bool = key("mib-labels", BOOLEAN).default(true),
         /// Numbers of the index that are left out of a row's identity and of its joins.
         pub ignore_index: Vec<u8> = key("ignore-index", positions()).default_empty(),
         /// How long labels and the outcome of `match` are kept.

@@ -253,6 +253,12 @@ fn a_rule_says_how_a_value_is_shown() {
     lab.device(1).set("1.3.9.1.0", Integer(7));
     lab.run(60.0);
     assert_eq!(consumer.take(&lab).live("kind"), ["kind{a1,m,0,kind=7} 1"]);
+    for (state, expected) in [(9, &["9} 1", "off} 0", "on} 0"][..]), (1, &["off} 0", "on} 1"])] {
+        lab.device(1).set("1.3.9.2.0", Integer(state));
+        lab.run(60.0);
+        let expected = Vec::from_iter(expected.iter().map(|end| format!("state{{a1,m,0,is={end}")));
+        assert_eq!(consumer.take(&lab).live("state"), expected);
+    }
 }
 
 #[test]

@@ -16,6 +16,5 @@ pub use self::naming::Naming;
 pub use self::objects::{Object, Objects};
 pub use self::octets::write_octets;
 pub use self::reading::Reading;
-pub use self::rule::find;
-pub use self::rule::word_for;
+pub use self::rule::{changes_meaning, find, word_for};
 pub use self::stamp::Stamp;

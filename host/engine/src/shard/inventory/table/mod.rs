@@ -32,6 +32,8 @@ pub struct Table {
     pub columns: Vec<Rc<ColumnSpec>>,
     /// The first so many are in conditions or live joins, and are read with every poll.
     pub live_columns: usize,
+    /// Metric outputs add the MIB's names for the parts of the index.
+    pub takes_mib_labels: bool,
     /// In order of their labels.
     joins: Vec<Join>,
     /// The joins give all labels, each once, so they need no sorting.
@@ -75,6 +77,8 @@ impl Table {
             where_any,
             except,
             live_columns,
+            // What is left of an index without its ignored parts is not what the MIB describes.
+            takes_mib_labels: spec.mib_labels && spec.ignore_index.is_empty(),
             joins: joins.into_iter().flatten().collect(),
             index_labels: IndexLabels::new(spec),
             templates: spec.labels.clone(),
@@ -93,7 +97,7 @@ impl Table {
             let shares_index = table.paths().any(|path| path.enters_by_row(column));
             if shares_index { &spec.ignore_index } else { &[] }
         });
-        (!table.columns.is_empty() || !has_only_joins || table.ignores_index()).then_some(table)
+        (!table.columns.is_empty() || !has_only_joins || !table.takes_mib_labels).then_some(table)
     }
 
     /// Those that may begin at a row.

@@ -78,7 +78,11 @@ impl Publisher<'_> {
         let is_in_label = || {
             old.as_f64().is_none()
                 || sample.value.as_f64().is_none()
-                || series.and_then(|(one, _)| one.rule()?.metric) == Some(MetricKind::Info)
+                || series.and_then(|(one, _)| one.rule()).is_some_and(|rule| match rule.metric {
+                    // A state that has no word has a series only while it holds.
+                    Some(MetricKind::StateSet) => word_for(old, rule).is_none(),
+                    kind => kind == Some(MetricKind::Info),
+                })
         };
         if old != Value::Null && old != sample.value && is_in_label() {
             self.end(number, place, sample.time, Ending::Marked);

@@ -13,7 +13,7 @@ use trapline_model::{Batch, Value};
 use crate::shard::ids::TargetId;
 use crate::shard::inventory::{AgentEntry, Index};
 use crate::shard::pipeline::series::{Meaning, TargetSeries};
-use crate::shard::values::{Object, Stamp, word_for};
+use crate::shard::values::{Object, Stamp, changes_meaning, word_for};
 
 pub const DURATION: &str = "snmp_poll_duration_seconds";
 
@@ -150,10 +150,14 @@ impl SampleBatch {
             MetricKind::StateSet => {
                 let current = word_for(value, rule);
                 states.for_each(|(_, word)| add(word, current == Some(word)));
+                if current.is_none() {
+                    add(&value.to_string(), true);
+                }
             }
             MetricKind::Bits => states.for_each(|(bit, word)| add(word, has_bit(value, bit))),
             _ => {
-                let read = series.meaning.object.map_or("", |one| one.display(value, &mut words));
+                let read = series.meaning.object.filter(|_| !changes_meaning(rule));
+                let read = read.map_or("", |one| one.display(value, &mut words));
                 match word_for(value, rule).or(Some(read).filter(|words| !words.is_empty())) {
                     Some(word) => add(word, true),
                     None => add(&value.to_string(), true),
@@ -213,9 +217,8 @@ impl SampleBatch {
             own.retain(|label| label.0 != key);
             own.insert(own.partition_point(|label| label.0 < key), (key, word.into()));
         }
-        // What is left of an index without its ignored parts is not what the MIB describes.
-        let is_whole = series.own.table().is_none_or(|(table, _)| !table.ignores_index());
-        let object: Option<&Rc<Object>> = series.meaning.object.filter(|_| is_whole);
+        let takes_mibs = series.own.table().is_none_or(|(table, _)| table.takes_mib_labels);
+        let object: Option<&Rc<Object>> = series.meaning.object.filter(|_| takes_mibs);
         let of_mib = object.iter().flat_map(|object| &object.exposure(series.mibs).labels);
         let of_mib = of_mib.map(|(key, value)| (&**key, &**value));
         self.add_subject(series.agent, own.iter().map(|(key, value)| (*key, &**value)), of_mib)
