@@ -5,6 +5,7 @@
 //! polled, once it is known which OIDs the device has.
 
 mod format;
+mod import;
 mod library;
 mod lineage;
 mod matching;

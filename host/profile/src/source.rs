@@ -9,7 +9,7 @@ use trapline_config::{Monitor, Name, Problem, Problems, check_name, decode};
 
 use crate::library::Library;
 use crate::profile::Profile;
-use crate::{format, lineage};
+use crate::{format, import, lineage};
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 /// Of all files of one library.
@@ -27,6 +27,9 @@ pub struct SourceFile {
 pub struct Imported {
     pub profiles: Vec<Profile>,
     pub skipped: Vec<Skipped>,
+    /// That the files name, and those of them that are read as their files say, with all their labels.
+    pub metrics: usize,
+    pub honoured: usize,
 }
 
 /// Something in a file that is not honoured.
@@ -71,23 +74,13 @@ impl fmt::Display for Skipped {
     }
 }
 
-/// The files of other collectors.
-fn read_foreign(files: &[SourceFile]) -> Imported {
-    let refusal = |file: &SourceFile| Skipped::whole(&file.name, "is not a .toml file");
-    Imported { skipped: files.iter().map(refusal).collect(), ..Imported::default() }
-}
-
-/// As it is stored.
-fn stored_form(file: SourceFile) -> Result<SourceFile, String> {
-    Ok(file)
-}
-
 fn accept(name: &str, bytes: &[u8]) -> Result<SourceFile, String> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(format!("is larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
     let text = decode(bytes).map_err(|fault| fault.to_string())?.into();
-    stored_form(SourceFile { name: name.replace('\\', "/"), text })
+    let file = SourceFile { name: name.replace('\\', "/"), text };
+    if file.is_ours() { Ok(file) } else { import::without_secrets(&file) }
 }
 
 fn read_ours(file: &SourceFile, check: Option<CheckSection>) -> Result<Profile, Problems> {
@@ -141,7 +134,7 @@ impl Library {
     ) -> Self {
         let (ours, foreign): (Vec<_>, Vec<_>) =
             files.iter().cloned().partition(SourceFile::is_ours);
-        let (imported, mut read, mut lost) = (read_foreign(&foreign), Vec::new(), Vec::new());
+        let (imported, mut read, mut lost) = (import::read(&foreign), Vec::new(), Vec::new());
         for file in &ours {
             match read_ours(file, check) {
                 Ok(profile) => read.push(profile),
