@@ -33,6 +33,7 @@ mod lifecycle;
 mod metrics;
 mod mibs;
 mod modules;
+mod other_profiles;
 mod otlp;
 mod outages;
 mod outputs;
