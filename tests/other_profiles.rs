@@ -53,6 +53,7 @@ fn a_profile_of_kentiks_is_chosen_by_sys_descr_and_its_own_names_stand() {
         "MemoryTotal address=192.0.2.9 4096",
         "MemoryUsed address=192.0.2.9 1024",
         "MemoryUtilization address=192.0.2.9 25",
+        "instance address=192.0.2.9 8",
         "sensorState sensor=Inlet side=2 1",
         "sensorState sensor=Outlet side=left 2",
         "sensorValue sensor=Outlet side=left 410",

@@ -29,7 +29,6 @@ const NOT_OF_SECTIONS: &[&str] = &[
     "refresh",
     "filters",
 ];
-const TABLE_KEYS: [&str; 4] = ["label-with", "labels", "index-labels", "where"];
 const CONDITIONS: [&str; 3] = ["where", "where-any", "except"];
 
 #[derive(Debug)]
@@ -182,6 +181,18 @@ fn joined_keys(keys: &Keys) -> Vec<&str> {
     joined
 }
 
+/// Constants and scalars as labels say nothing: they may as well label a single variable.
+fn has_rows(keys: &Keys) -> bool {
+    let goes_by_row = |join: &Value| {
+        let oid = join.as_str().or(join["oid"].as_str()).unwrap_or_default();
+        !oid.ends_with(".0") && join.get("first").is_none() && join.get("index").is_none()
+    };
+    let templates = keys.get("labels").and_then(Value::as_object).into_iter().flatten();
+    ["index-labels", "where"].iter().any(|&key| keys.contains_key(key))
+        || keys.get("label-with").map(items).unwrap_or_default().iter().any(goes_by_row)
+        || templates.flat_map(|(_, one)| items(one)).any(|one| one.to_string().contains('{'))
+}
+
 fn add_common(keys: &mut Keys, Common { label_with, labels }: &Common) {
     if !label_with.is_empty() {
         let own = keys.get("label-with").map(items).unwrap_or_default();
@@ -249,7 +260,7 @@ impl ResolvedSection {
         }
         let (topics, has) = (take(&mut keys, "topic", topics)?, take(&mut keys, "has", oids)?);
         let (inputs, formulas) = (inputs(&mut keys)?, complete(&mut keys));
-        let has_rows = TABLE_KEYS.iter().any(|&key| keys.contains_key(key));
+        let has_rows = has_rows(&keys);
         add_common(&mut keys, common);
         let mut names = inputs.iter().map(|(.., name)| name).chain(formulas.iter().flatten());
         if !info.is_empty() && names.any(|name| name == INFO) {
