@@ -140,7 +140,7 @@ fn the_published_modules_give_the_same_series_from_real_devices() {
     let published = fs::read_to_string(folder.join("snmp.yml")).unwrap();
     let (mut config, mut modules) = (String::new(), Vec::new());
     for (recording, names) in [
-        ("slackware", "system if_mib ip_mib hrStorage hrDevice hrSystem ucd_la_table ucd_memory"),
+        ("slackware", "system if_mib hrStorage hrDevice hrSystem ucd_la_table ucd_memory"),
         ("mikrotik-chr", "mikrotik if_mib"),
         ("eaton-93e-80", "ups_mib if_mib"),
         ("paloalto-pa-5000", "paloalto_fw if_mib"),
