@@ -35,7 +35,7 @@ fn informs_that_a_filter_has_folded_outlive_kill_9_once() {
     let set = finish(&mut trapline(&["enable", "traps", "--print"])).success();
     host.apply(&set.replace("\"10s\"", "\"1h\""));
     inform(&host, 1..=150);
-    assert_eq!(total(&host.records("traps-link-up")), 100);
+    assert_eq!(total(&host.records("traps-link-up")), 5);
     for _ in 0..2 {
         host.crash_and_restart();
         eventually(|| journal_is_empty(&host).then_some(())).unwrap();

@@ -95,7 +95,8 @@ fn reachable_reports_an_outage_once_and_then_the_recovery() {
     );
     assert_has(back, json!({"kind": "value", "value": 20, "recovered": true}));
     let all = std::fs::read_to_string(host.data_dir().join("output/all.jsonl")).unwrap();
-    assert!(parse_lines(&all).contains(lost) && parse_lines(&all).contains(back), "{all}");
+    let told = parse_lines(&all).into_iter().filter(|record| record["filter"] == "reachable");
+    assert!(told.map(|record| record["kind"].clone()).eq(["unreachable", "value"]), "{all}");
 }
 
 #[test]
