@@ -137,7 +137,7 @@ test("the MIB browser by keyboard, a trap monitor, and what a MIB lacks", async 
     await save(dialog(page, "New trap monitor"));
     assert.deepEqual(await host.get("/v1/trap-monitors/linkDown"), { trap: "IF-MIB::linkDown" });
 
-    await page.getByRole("link", { name: "Files" }).click();
+    await page.getByRole("link", { name: "Files", exact: true }).click();
     await sees(page, "No uploads yet");
     await button(page, "Upload MIBs").click();
     const dataTransfer = await page.evaluateHandle((text) => {
