@@ -303,6 +303,6 @@ fn lookup_goes_both_ways_with_a_host_or_without() {
     let mut no_token =
         host.command(&["mib", "lookup", "ifName.3", "--data-dir", text(folder.path())]);
     let found = finish(no_token.env_remove("TRAPLINE_TOKEN"));
-    assert!(found.stderr.contains("no host was reached"), "{found:?}");
+    assert!(found.stderr.contains("no collector was reached"), "{found:?}");
     assert!(found.success().starts_with("IF-MIB::ifName.3 = 1.3.6.1.2.1.31.1.1.1.1.3\n"));
 }

@@ -78,7 +78,7 @@ fn streams_are_listed_and_described_to_those_who_have_the_token() {
     );
 
     for (ticket, cause) in [
-        ("log", "no flight output is named \"log\"; the host has live, other"),
+        ("log", "no flight output is named \"log\"; the collector has live, other"),
         (r#"{"stream":"live","kinds":["traps"]}"#, "is not a kind"),
         (r#"{"stream":"live","agent":["sw1"]}"#, "unknown field `agent`"),
     ] {
@@ -88,7 +88,7 @@ fn streams_are_listed_and_described_to_those_who_have_the_token() {
     for call in ["list", "schema", "get", "exchange"] {
         let mut command = script("tests/peers/flight_peer.py");
         let refusal = finish(command.args([call, &host.flight_url(), "guessed", "live"])).refusal();
-        assert!(refusal.contains("the token is not this host's"), "{refusal}");
+        assert!(refusal.contains("the token is not this collector's"), "{refusal}");
     }
     let mut ingest = Archive::new().command(&host.flight_url(), &[]);
     let refusal = finish(ingest.env("TRAPLINE_TOKEN", "guessed")).refusal();

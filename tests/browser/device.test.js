@@ -1,4 +1,4 @@
-// An agent's page, and the way to it from an empty host.
+// An agent's page, and the way to it from an empty collector.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -26,7 +26,7 @@ const firstPortIs = (page, name) =>
     async () => (await region(page, "Ports").locator("td").first().textContent()) === name,
   );
 
-test("from an empty host to a switch's ports and CPU, and to why a wrong community gives nothing", async (t) => {
+test("from an empty collector to a switch's ports and CPU, and to why a wrong community gives nothing", async (t) => {
   const [host, { address, udpPort }] = await Promise.all([
     startHost(t),
     startSwitch(t, { name: "edge-7", ports: 12 }),

@@ -11,7 +11,7 @@ import { eventually } from "./support/process.js";
 
 const MIB = fileURLToPath(new URL("fixtures/TEST-MACHINE-MIB.txt", import.meta.url));
 
-test("from an empty host to records in the live tail", async (t) => {
+test("from an empty collector to records in the live tail", async (t) => {
   const [host, address] = await Promise.all([
     startHost(t),
     startSnmpd(t, "sysName rack-7", "createUser ops SHA-256 right-password", "rouser ops auth"),

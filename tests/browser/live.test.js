@@ -131,7 +131,7 @@ test("a new deploy begins the comparison anew, and promotion takes only the shad
   });
 });
 
-test("the console says when the host is away, and the tail goes on after it", async (t) => {
+test("the console says when the collector is away, and the tail goes on after it", async (t) => {
   const address = await startSnmpd(t, "sysName rack-7");
   const host = await startHost(t, {
     ...LAB,
@@ -143,13 +143,13 @@ test("the console says when the host is away, and the tail goes on after it", as
     await goTo(page, "Live tail");
     await sees(page, "rack-7");
     await host.stop();
-    await sees(page, "The host cannot be reached");
+    await sees(page, "The collector cannot be reached");
     await sees(page, "Reconnecting");
     await button(page, "Clear").click();
     await sees(page, "Waiting for records");
     host.startAgain();
     await sees(page, "rack-7");
-    assert.equal(await page.getByText("The host cannot be reached").count(), 0);
+    assert.equal(await page.getByText("The collector cannot be reached").count(), 0);
   });
 });
 

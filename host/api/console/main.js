@@ -51,7 +51,7 @@ async function enter() {
     if (!(error instanceof ApiError)) throw error;
     if (error.status !== 401) return askForToken(error.message);
     forgetToken();
-    return askForToken("The host does not know this token. It is mistyped, or has been revoked.");
+    return askForToken("The collector does not know this token. It is mistyped, or has been revoked.");
   }
   if (session.token) show((signal) => shell(signal, signOut));
 }
@@ -72,7 +72,7 @@ addEventListener("hashchange", () => {
 hostEvents.addEventListener("refused", () => {
   if (!session.user) return;
   forgetToken();
-  askForToken("Your token has been revoked, or the host has another one now. Sign in again.");
+  askForToken("Your token has been revoked, or the collector has another one now. Sign in again.");
 });
 addEventListener("storage", () => {
   if (!isSignedOut()) return;

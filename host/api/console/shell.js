@@ -78,7 +78,7 @@ function connectionBanner(signal) {
       banner,
       notice(
         "bad",
-        h("strong", {}, "The host cannot be reached. "),
+        h("strong", {}, "The collector cannot be reached. "),
         "What you see may be out of date. Trying again…",
       ),
     );

@@ -1,4 +1,4 @@
-//! The HTTP API and the console. [`serve`] puts a running host on the network, and [`Client`] calls
+//! The HTTP API and the console. [`serve`] puts a running collector on the network, and [`Client`] calls
 //! one, with the types that the server uses.
 
 mod client;

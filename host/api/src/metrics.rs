@@ -1,4 +1,4 @@
-//! The counters of a host, in Prometheus's text format. No label names an agent.
+//! The counters of a collector, in Prometheus's text format. No label names an agent.
 
 use std::fmt::{Display, Write};
 
@@ -165,7 +165,7 @@ pub(crate) fn render(status: &Status, cluster: &trapline_cluster::Status) -> Str
 fn polling(page: &mut Page, engine: &trapline_engine::Status) {
     let (agents, polls) = (engine.agents, &engine.polls);
     page.family("workers", "Threads that poll and filter.").value(engine.workers);
-    page.family("agents", "The agents that this host polls.").by(
+    page.family("agents", "The agents that this collector polls.").by(
         "state",
         [
             ("up", agents.up),

@@ -19,7 +19,7 @@ use crate::{mib_folders, profile};
 #[derive(clap::Args)]
 #[command(after_help = "\
 The files are checked as if they were applied to an empty host. So to check a part that
-uses entries of a running host, put its export first:  trapline export | trapline check - part.toml")]
+uses entries of a running collector, put its export first:  trapline export | trapline check - part.toml")]
 pub struct Args {
     /// Documents, folders of them, or - for standard input; a later entry replaces an earlier one
     #[arg(required = true, value_name = "PATH")]

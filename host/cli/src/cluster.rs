@@ -168,7 +168,7 @@ impl NodeArgs {
 
 #[derive(clap::Subcommand)]
 pub enum Args {
-    /// Move a stopped host's configuration, modules and MIBs into a cluster that has none
+    /// Move a stopped collector's configuration, modules and MIBs into a cluster that has none
     Migrate {
         #[command(flatten)]
         folder: Folder,
@@ -181,7 +181,7 @@ pub enum Args {
 
 #[derive(clap::Args)]
 pub struct Folder {
-    /// The host's data folder
+    /// The collector's data directory
     #[arg(long, env = "TRAPLINE_DATA_DIR", value_name = "DIR", default_value = DEFAULT_DATA_DIR)]
     data_dir: PathBuf,
 }
@@ -195,13 +195,13 @@ pub fn run(args: Args) -> Result<()> {
                 (etcd.resolve(EtcdArgs::default())?, open(&folder.data_dir, passphrase)?);
             trapline_cluster::migrate(&etcd, passphrase, &mut store)?;
             format!(
-                "revision {} is in the cluster; start this host with --etcd, --node and --peer",
+                "revision {} is in the cluster; start this collector with --etcd, --node and --peer",
                 store.revision()
             )
         }
         Args::Detach(folder) => {
             open(&folder.data_dir, passphrase)?.set_replica_state(None)?;
-            "this host now runs alone, and will poll every agent".into()
+            "this collector now runs alone, and will poll every agent".into()
         }
     };
     Ok(writeln!(io::stdout(), "{outcome}")?)
@@ -211,7 +211,7 @@ pub fn run(args: Args) -> Result<()> {
 fn open(data_dir: &Path, passphrase: &[u8]) -> Result<Store> {
     ensure!(
         Store::exists(data_dir),
-        "{} is no host's data folder; name one with --data-dir",
+        "{} is no collector's data directory; name one with --data-dir",
         data_dir.display()
     );
     match Store::open(data_dir, Some(passphrase)) {

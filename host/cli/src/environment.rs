@@ -1,4 +1,4 @@
-//! The defaults, addresses and variables that a host and the commands have in common.
+//! The defaults, addresses and variables that a collector and the commands have in common.
 
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};

@@ -61,7 +61,7 @@ impl Host {
         let (mut store, mut config) = Store::open(&data_dir, passphrase)?;
         ensure!(
             settings.cluster.is_some() || store.replica_state()?.is_none(),
-            "this data folder is that of a cluster's node; give --etcd, or make it a host of its own with `trapline cluster detach`"
+            "this data directory is that of a cluster's node; give --etcd, or make it a collector of its own with `trapline cluster detach`"
         );
         let token = settings.token.map_or_else(|| store.admin_token(), Ok)?;
         let tls = certificate(settings.tls, "http/1.1", "--tls-cert and --tls-key")?;

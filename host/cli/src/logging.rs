@@ -1,4 +1,4 @@
-//! The log of a host, on standard error.
+//! The log of a collector, on standard error.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! The `trapline` binary: a host, and the commands that talk to one.
+//! The `trapline` binary: a collector, and the commands that talk to one.
 
 mod check;
 mod client;
@@ -51,13 +51,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a host: poll agents, receive traps and serve the API
+    /// Run a collector: poll agents, receive traps and serve the API
     Run(Box<run::Args>),
     /// Watch simulated devices flap, reboot and go silent, with nothing to set up
     Demo(demo::Args),
     /// Print a link that opens the web console, signed in
     Console(client::connection::Connection),
-    /// Check documents as an apply would, with no host
+    /// Check documents as an apply would, with no collector
     Check(check::Args),
     /// Merge TOML or JSON documents into the configuration, all or nothing
     Apply(client::apply::Args),
@@ -120,7 +120,7 @@ enum Command {
     /// Make, list and revoke named tokens
     #[command(subcommand)]
     Token(client::token::Args),
-    /// Move a host's store into a cluster, or out of one
+    /// Move a collector's store into a cluster, or out of one
     #[command(subcommand)]
     Cluster(cluster::Args),
     /// Simulate agents or trap senders on loopback, for tests and benchmarks

@@ -1,4 +1,4 @@
-//! Host settings, from flags, then variables, then a file, then the defaults.
+//! Collector settings, from flags, then variables, then a file, then the defaults.
 
 use std::ffi::OsString;
 use std::io::Read;
@@ -20,7 +20,7 @@ use crate::environment::{
 };
 use crate::logging::{LogFormat, LogLevel};
 
-/// What a host is started with. It has no `Debug`, since it holds secrets.
+/// What a collector is started with. It has no `Debug`, since it holds secrets.
 pub struct Settings {
     pub data_dir: PathBuf,
     pub api: SocketAddr,
@@ -39,11 +39,11 @@ pub struct Settings {
     pub buffer_limit: u64,
     pub spool_limit: u64,
     pub throttle: Option<u32>,
-    /// `output` in the data folder when absent.
+    /// `output` in the data directory when absent.
     pub output_dir: Option<PathBuf>,
-    /// Generated into the data folder when absent.
+    /// Generated into the data directory when absent.
     pub token: Option<String>,
-    /// A key file in the data folder takes its place when absent.
+    /// A key file in the data directory takes its place when absent.
     pub secret_key: Option<OsString>,
     pub cluster: Option<NodeSettings>,
     pub log_format: LogFormat,
@@ -81,7 +81,7 @@ impl Default for Settings {
 The admin token is TRAPLINE_TOKEN, or else is generated into admin.token in the data folder.
 Secrets are encrypted with TRAPLINE_SECRET_KEY, or else with a key file generated there.")]
 pub struct Args {
-    /// A TOML file of host settings, named as these flags are
+    /// A TOML file of collector settings, named as these flags are
     #[arg(long, env = "TRAPLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where the configuration is stored [default: ./trapline-data]
@@ -137,7 +137,7 @@ pub struct Args {
     #[arg(long, env = "TRAPLINE_THROTTLE", value_name = "REQUESTS_PER_S")]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     throttle: Option<u32>,
-    /// The folder below which file outputs write [default: output in the data folder]
+    /// The folder below which file outputs write [default: output in the data directory]
     #[arg(long, env = "TRAPLINE_OUTPUT_DIR", value_name = "DIR")]
     output_dir: Option<PathBuf>,
     /// How the log, on standard error, is written [default: text]
@@ -220,7 +220,7 @@ impl Args {
             if !known.contains(&key.as_str()) {
                 match nearest(key, known.iter().copied()) {
                     _ if value.is_table() => bail!(
-                        "{} is not a host setting; a configuration document goes to --apply",
+                        "{} is not a collector setting; a configuration document goes to --apply",
                         Quoted(key)
                     ),
                     Some(meant) => bail!("unknown key {}; did you mean `{meant}`?", Quoted(key)),

@@ -233,7 +233,7 @@ impl Common {
         else {
             bail!("the flags do not make a credential");
         };
-        // From the clock, so that each run is a later boot to a host that has heard an earlier one.
+        // From the clock, so that each run is a later boot to a collector that has heard an earlier one.
         let boots = UNIX_EPOCH.elapsed()?.as_secs() % i32::MAX as u64;
         Ok(Security::new(&credential, boots as u32))
     }

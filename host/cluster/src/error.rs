@@ -18,7 +18,7 @@ pub enum Error {
     #[error("the name {name} is in use by the node at {peer}; choose another with --node")]
     NameInUse { name: String, peer: String },
     #[error(
-        "this data folder has a configuration of its own; move it into the cluster with `trapline cluster migrate`, or join with an empty --data-dir"
+        "this data directory has a configuration of its own; move it into the cluster with `trapline cluster migrate`, or join with an empty --data-dir"
     )]
     OwnConfiguration,
     #[error(
@@ -36,7 +36,7 @@ pub enum Error {
     #[error("the change is made in the cluster, but this node cannot store it: {0}")]
     NotStored(trapline_store::Error),
     #[error(
-        "this data folder belongs to another cluster than the one in etcd; check --etcd and --etcd-prefix, or join with an empty --data-dir"
+        "this data directory belongs to another cluster than the one in etcd; check --etcd and --etcd-prefix, or join with an empty --data-dir"
     )]
     OtherCluster,
     #[error(

@@ -9,8 +9,8 @@ use crate::config::Entry;
 use crate::declare::{Codec, Definitions, NAME};
 use crate::kind::Kind;
 
-const ABOUT: &str = "What a host collects, and where it sends it. Words are given in their usual \
-    spelling; the host also takes other letter cases, and numbers in quotes. Only the host checks \
+const ABOUT: &str = "What a collector collects, and where it sends it. Words are given in their usual \
+    spelling; the collector also takes other letter cases, and numbers in quotes. Only the collector checks \
     references, OIDs, module parameters, and the ranges of durations and sizes. It counts lengths \
     in bytes.";
 

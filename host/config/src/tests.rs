@@ -219,7 +219,7 @@ fn every_fault_comes_at_once_with_its_path() {
         ("schedules.s.cron", "not both"),
         ("schedules.s.cron", "five fields"),
         ("schedules.s.timezone", "Europe/Berlin"),
-        ("schedules.s.event", "the host's own"),
+        ("schedules.s.event", "the collector's own"),
         ("outputs.twin.path", "outputs.log"),
         ("outputs.twin.format", "no such module"),
         ("outputs.old.path", "outputs.log"),

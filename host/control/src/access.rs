@@ -89,7 +89,7 @@ impl TokenTable {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or("send a token as `Authorization: Bearer TOKEN`")?;
         let caller = self.0.read().get(&digest(token.trim().as_bytes())).cloned();
-        caller.ok_or("the token is not this host's, or has been revoked")
+        caller.ok_or("the token is not this collector's, or has been revoked")
     }
 }
 

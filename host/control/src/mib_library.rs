@@ -101,7 +101,8 @@ impl MibLibrary {
 
     /// The uploads as they would be after a request.
     pub fn uploads_after(&self, files: &Files) -> Result<Uploads, UploadError> {
-        let too_many = || UploadError::TooLarge(format!("a host keeps at most {MAX_UPLOADS} MIBs"));
+        let too_many =
+            || UploadError::TooLarge(format!("a collector keeps at most {MAX_UPLOADS} MIBs"));
         if files.values().flatten().count() > MAX_UPLOADS {
             return Err(too_many());
         }
@@ -133,7 +134,7 @@ impl MibLibrary {
         } else if uploads.values().map(|one| one.metadata.bytes).sum::<usize>() > MAX_UPLOADED_BYTES
         {
             let limit = MAX_UPLOADED_BYTES >> 20;
-            Err(UploadError::TooLarge(format!("a host keeps at most {limit} MiB of MIBs")))
+            Err(UploadError::TooLarge(format!("a collector keeps at most {limit} MiB of MIBs")))
         } else {
             Ok(uploads)
         }

@@ -47,7 +47,7 @@ pub enum ApplyError {
     Conflict(String),
     #[error("{0}")]
     Precondition(&'static str),
-    #[error("the host is stopping")]
+    #[error("the collector is stopping")]
     Stopping,
     #[error(transparent)]
     Store(#[from] trapline_store::Error),

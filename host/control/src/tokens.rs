@@ -57,7 +57,9 @@ impl Control {
                 "there is a token {name:?} already; {advice}"
             )));
         } else if known.len() >= MAX_TOKENS {
-            return Err(ApplyError::Conflict(format!("a host has at most {MAX_TOKENS} tokens")));
+            return Err(ApplyError::Conflict(format!(
+                "a collector has at most {MAX_TOKENS} tokens"
+            )));
         }
         let token = format!("{PREFIX}{}", hex::encode(random::<32>()?));
         let stored = StoredToken {
@@ -77,8 +79,10 @@ impl Control {
 
     pub fn revoke_token(&self, name: String) -> Result<Token, ApplyError> {
         if name == OWN_NAME {
-            let advice = "change TRAPLINE_TOKEN or delete admin.token, and restart the host";
-            return Err(ApplyError::Conflict(format!("that is the host's own token; {advice}")));
+            let advice = "change TRAPLINE_TOKEN or delete admin.token, and restart the collector";
+            return Err(ApplyError::Conflict(format!(
+                "that is the collector's own token; {advice}"
+            )));
         }
         let state = &mut *self.begin_change(false)?;
         let missing = || ApplyError::Missing(format!("there is no token {}", Quoted(&name)));

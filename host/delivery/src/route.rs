@@ -113,4 +113,4 @@ impl Route {
     }
 }
 
-pub const NOT_SERVED: &str = "the host serves no streams; start it with --flight ADDR";
+pub const NOT_SERVED: &str = "the collector serves no streams; start it with --flight ADDR";

@@ -143,7 +143,7 @@ impl Archive {
         for message in &messages {
             last = decoder.read(message)?;
         }
-        let (records, note) = last.context("the host sent a note without a batch")?;
+        let (records, note) = last.context("the collector sent a note without a batch")?;
         self.decoders.insert(source, decoder);
         messages.splice(..0, context);
         Ok(Decoded { source, messages, batch: Secured { records, note } })

@@ -57,7 +57,7 @@ impl Source {
         };
         ensure!(
             !token.trim().is_empty(),
-            "give the host's token as TRAPLINE_TOKEN, or with --token-file"
+            "give the collector's token as TRAPLINE_TOKEN, or with --token-file"
         );
         let mut authorization = AsciiMetadataValue::try_from(format!("Bearer {}", token.trim()))
             .map_err(|_| anyhow!("the token must be one line of printable ASCII"))?;
@@ -151,7 +151,7 @@ impl Source {
         } else if self.has_connected || status.is_some_and(is_hosts_answer) {
             ""
         } else {
-            " (--from takes the host's --flight address, with grpc+tls:// if that has TLS)"
+            " (--from takes the collector's --flight address, with grpc+tls:// if that has TLS)"
         }
     }
 
@@ -167,7 +167,7 @@ impl Source {
 
         let (mut messages, mut bytes, mut has_schema) = (Vec::new(), 0, false);
         loop {
-            let message = inbound.message().await?.context("the host has ended the stream")?;
+            let message = inbound.message().await?.context("the collector has ended the stream")?;
             if !std::mem::replace(&mut has_schema, true) {
                 tracing::info!("connected to {}", self.address());
                 (self.has_connected, self.complaints) = (true, Vec::new());
@@ -175,7 +175,7 @@ impl Source {
             bytes += message.data_header.len() + message.data_body.len();
             ensure!(
                 bytes <= MAX_SHIPMENT_BYTES && messages.len() < MAX_MESSAGES,
-                "the host sends a batch that is too large"
+                "the collector sends a batch that is too large"
             );
             let is_batch = !message.app_metadata.is_empty();
             messages.push(message);

@@ -1,14 +1,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-const RESTORE: &str =
-    "start a host on an empty data folder, and restore a backup there or let it join its cluster";
+const RESTORE: &str = "start a collector on an empty data directory, and restore a backup there or let it join its cluster";
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error(
-        "the data folder {0} is locked: another trapline is using it; stop that one, or choose another folder with --data-dir"
+        "the data directory {0} is locked: another trapline is using it; stop that one, or choose another with --data-dir"
     )]
     Locked(PathBuf),
     #[error(
@@ -31,23 +30,27 @@ pub enum Error {
     WrongKey(String),
     #[error("the history does not have revision {0}")]
     Forgotten(u64),
-    #[error("revision {0} was encrypted with another key than the host has now, or is damaged")]
+    #[error(
+        "revision {0} was encrypted with another key than the collector has now, or is damaged"
+    )]
     OtherKey(u64),
     #[error(transparent)]
     Backup(#[from] BackupError),
     #[error("the store is damaged: {0}")]
     Damaged(String),
     #[error(
-        "the store is damaged beyond repair: {0}; put back a copy of the whole data folder, or {RESTORE}"
+        "the store is damaged beyond repair: {0}; put back a copy of the whole data directory, or {RESTORE}"
     )]
     Lost(String),
     #[error(
-        "the store {store} is damaged or missing: it ends at revision {revision}, and {history} goes on to {latest}; put back a copy of the whole data folder, or {RESTORE}. To go on from revision {revision} instead, move the later files out of the history, and then check the tokens, modules and MIBs"
+        "the store {store} is damaged or missing: it ends at revision {revision}, and {history} goes on to {latest}; put back a copy of the whole data directory, or {RESTORE}. To go on from revision {revision} instead, move the later files out of the history, and then check the tokens, modules and MIBs"
     )]
     BehindHistory { store: PathBuf, revision: u64, history: PathBuf, latest: u64 },
     #[error("{path} is damaged; {remedy}")]
     DamagedFile { path: PathBuf, remedy: &'static str },
-    #[error("an earlier write to the store failed; free some disk space, then restart the host")]
+    #[error(
+        "an earlier write to the store failed; free some disk space, then restart the collector"
+    )]
     Unsound,
     #[error("cannot use {path}: {cause}")]
     File { path: PathBuf, cause: io::Error },

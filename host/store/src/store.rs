@@ -113,7 +113,10 @@ impl Store {
         let is_whole = |pairs: &Pairs| Commit::of(self.commit.number, pairs) == self.commit;
         let Some(pairs) = database::pairs(&self.db).ok().filter(is_whole) else {
             let path = self.data_dir.join(DB_DIR);
-            return Err(Error::DamagedFile { path, remedy: "restart the host, which repairs it" });
+            return Err(Error::DamagedFile {
+                path,
+                remedy: "restart the collector, which repairs it",
+            });
         };
         self.journal = Journal::create(&self.data_dir, &pairs)?;
         Ok(())

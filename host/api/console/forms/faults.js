@@ -1,4 +1,4 @@
-// Puts the host's faults beside the fields that they are about.
+// Puts the collector's faults beside the fields that they are about.
 
 import { h, newId } from "../lib/dom.js";
 

@@ -47,7 +47,7 @@ export function textBox({ placeholder, suggest, mono }) {
       "input",
       debounce(async () => {
         const typed = input.value;
-        // Typing works without suggestions, and the banner tells of a host that is away.
+        // Typing works without suggestions, and the banner tells of a collector that is away.
         const options = await suggest(typed.trim()).catch((error) => refusal(error) && []);
         if (typed === input.value) fill(list, optionNodes(options));
       }),
@@ -79,7 +79,7 @@ export const text =
     return list ? { ...control, node: h("div", {}, input, list) } : control;
   };
 
-/** What is no number stays text, for the host to refuse in its own words. @param {string} typed */
+/** What is no number stays text, for the collector to refuse in its own words. @param {string} typed */
 export function toNumber(typed) {
   const trimmed = typed.trim();
   if (/^-?[1-9]\d*$/.test(trimmed)) return parseJson(trimmed);

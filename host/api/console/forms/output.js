@@ -31,7 +31,7 @@ const only =
     types.includes(values.type);
 const formatted = only("file", "http", "nats", "kafka", "stdout");
 
-/** The host takes no `subscribers` to mean one, and an empty list to mean none. @type {Input} */
+/** The collector takes no `subscribers` to mean one, and an empty list to mean none. @type {Input} */
 const subscribers = (initial) =>
   words({ keepEmpty: true, placeholder: "none" })(initial ?? ["default"]);
 
@@ -42,7 +42,7 @@ const DESTINATION = [
     label: "File",
     input: text({ placeholder: "records.jsonl" }),
     when: only("file"),
-    help: "Below the host's output folder.",
+    help: "Below the collector's output folder.",
   },
   {
     key: "url",
@@ -253,7 +253,7 @@ export async function outputForm() {
     },
     {
       key: "alerts",
-      label: "Also takes the host's alerts",
+      label: "Also takes the collector's alerts",
       input: flag(true),
       when: (values) => !only("alertmanager", "trap")(values),
     },

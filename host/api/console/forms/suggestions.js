@@ -1,4 +1,4 @@
-// What the host knows that a field may name. Large sets are searched, never loaded whole.
+// What the collector knows that a field may name. Large sets are searched, never loaded whole.
 
 import { get } from "../lib/api.js";
 

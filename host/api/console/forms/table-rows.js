@@ -71,7 +71,7 @@ const condition = shorthand(
 
 const conditions = pairs("condition", oidOptions("such as IF-MIB::ifType"), condition, []);
 
-/** What is no JSON stays text, for the host to refuse in its own words. @param {string} typed */
+/** What is no JSON stays text, for the collector to refuse in its own words. @param {string} typed */
 function wordOrTable(typed) {
   try {
     return typed.startsWith("{") ? parseJson(typed) : typed;

@@ -1,4 +1,4 @@
-// Calls to the host.
+// Calls to the collector.
 
 import { parseJson, toJson } from "./json.js";
 import { session } from "./session.js";
@@ -10,7 +10,7 @@ import { session } from "./session.js";
  *   signal?: AbortSignal }} Options
  */
 
-/** Long, since the first list of modules waits until the host has compiled them all. */
+/** Long, since the first list of modules waits until the collector has compiled them all. */
 const READ_TIMEOUT_MS = 120_000;
 const GATEWAY_FAILURES = [502, 504];
 
@@ -22,11 +22,11 @@ export const announce = (name) => hostEvents.dispatchEvent(new Event(name));
 
 export class ApiError extends Error {
   /**
-   * @param {number} status 0 if the host gave no answer
+   * @param {number} status 0 if the collector gave no answer
    * @param {{ detail?: string, errors?: Fault[], errors_omitted?: number }} problem
    */
   constructor(status, problem) {
-    super(problem.detail ?? `The host answered with status ${status}.`);
+    super(problem.detail ?? `The collector answered with status ${status}.`);
     this.status = status;
     this.faults = problem.errors ?? [];
     this.omitted = problem.errors_omitted ?? 0;
@@ -35,7 +35,7 @@ export class ApiError extends Error {
 
 function unreachable() {
   announce("unreachable");
-  return new ApiError(0, { detail: "The host cannot be reached." });
+  return new ApiError(0, { detail: "The collector cannot be reached." });
 }
 
 /** Leaves out what is empty or false. @param {string} path @param {Query} query */
@@ -56,7 +56,7 @@ export const pathOf = (collection, name) => `/v1/${collection}/${encodeURICompon
  */
 export async function send(method, path, { query = {}, body, headers, signal }) {
   const { token } = session;
-  // No header can hold such text, so fetch would fail as if the host were down.
+  // No header can hold such text, so fetch would fail as if the collector were down.
   if (/[^ -~]/.test(token)) throw new ApiError(401, {});
   const response = await fetch(withQuery(path, query), {
     method,

@@ -1,4 +1,4 @@
-// Follows the host's counters on every page, so that the charts have a past when they are opened.
+// Follows the collector's counters on every page, so that the charts have a past when they are opened.
 
 import { getTagged } from "./api.js";
 import { sum } from "./format.js";
@@ -11,7 +11,7 @@ import { repeat } from "./timing.js";
  */
 
 const EVERY_MS = 2000;
-/** A host that takes longer counts as unreachable. */
+/** A collector that takes longer counts as unreachable. */
 const SILENT_MS = 10_000;
 const KEPT_MS = 300_000;
 const AVERAGE_OVER_MS = 10_000;

@@ -36,7 +36,7 @@ export function agentsHeading(current) {
   return [
     heading(
       "Agents",
-      "The devices that this host polls and takes traps from.",
+      "The devices that this collector polls and takes traps from.",
       writeButton([icon("radar"), "Discover"], discoverAgents),
       writeButton([icon("upload"), "Import CSV"], importAgents),
       writeButton([icon("plus"), "Add agent"], () => createEntry("agents"), { class: "primary" }),

@@ -81,7 +81,7 @@ function findings({ devices, refused, addresses, dry_run: dryRun }) {
       ? notice("good", `${answered} ${dryRun ? "A scan would add" : "Added"} ${added}.`)
       : notice(
           "warn",
-          `${answered} A device is silent if the community is wrong, or if its access list or a firewall shuts this host out.`,
+          `${answered} A device is silent if the community is wrong, or if its access list or a firewall shuts this collector out.`,
         ),
     devices.length > 0 &&
       card("", [

@@ -1,4 +1,4 @@
-// The guide that the overview shows until a host collects and delivers something.
+// The guide that the overview shows until a collector collects and delivers something.
 
 import { createEntry } from "../forms/entries.js";
 import { h } from "../lib/dom.js";

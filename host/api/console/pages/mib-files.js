@@ -86,7 +86,7 @@ async function store(chosen) {
       body: { files: Object.fromEntries(kept.map(({ name, text }) => [name, text])) },
     });
   let kept = chosen.filter(({ text }) => text.includes("DEFINITIONS"));
-  // With nothing left, the host says why in its own words.
+  // With nothing left, the collector says why in its own words.
   if (kept.length === 0) kept = chosen;
   const stored = await post(kept).catch((error) => {
     const unfit = refusal(error).faults.filter(({ message }) => message.includes(NO_MODULE));
@@ -167,7 +167,7 @@ function remove(name) {
   }
   confirmAction(
     `Remove ${name}?`,
-    "Records lose the names that it gives. The host refuses if a monitor uses one of them.",
+    "Records lose the names that it gives. The collector refuses if a monitor uses one of them.",
     { label: "Remove", danger: true, action },
   );
 }
@@ -213,7 +213,7 @@ function render({ modules, uploads }, search) {
     ),
     onDisk.length > 0 &&
       card(
-        "In the host's folders",
+        "In the collector's folders",
         moduleTable(onDisk, { title: "File", cell: ({ file }) => aside(file) }),
       ),
   ];

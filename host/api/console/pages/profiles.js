@@ -96,7 +96,7 @@ function remove(name) {
     await write("DELETE", pathOf("profiles", name));
     toast(`Removed ${name}.`);
   }
-  confirmAction(`Remove ${name}?`, "The host refuses if a monitor uses it.", {
+  confirmAction(`Remove ${name}?`, "The collector refuses if a monitor uses it.", {
     label: "Remove",
     danger: true,
     action,

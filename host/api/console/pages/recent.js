@@ -1,4 +1,4 @@
-// The search of the traps and failed polls that the host still remembers.
+// The search of the traps and failed polls that the collector still remembers.
 
 import { labelled } from "../forms/group.js";
 import { choice, text } from "../forms/inputs.js";
@@ -94,7 +94,7 @@ export function recentPage({ query, signal }) {
           ? empty("Nothing matches", reach)
           : empty(
               "Nothing yet",
-              "Traps and failed polls are kept here until the host restarts, or newer ones need the room.",
+              "Traps and failed polls are kept here until the collector restarts, or newer ones need the room.",
             ),
       );
     const hasMore = items.length < total;

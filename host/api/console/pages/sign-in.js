@@ -5,7 +5,7 @@ import { mono, notice } from "../ui/widgets.js";
 /** @param {string | undefined} reason why the last token is no good @param {(token: string, remember: boolean) => void} enter */
 export function signInPage(reason, enter) {
   const token = h("input", { id: "token", type: "password", required: true, autocomplete: "off" });
-  // After a failure to reach the host, one more press tries the same token again.
+  // After a failure to reach the collector, one more press tries the same token again.
   token.value = session.token;
   const remember = h("input", { type: "checkbox" });
   /** @param {Event} event */
@@ -30,7 +30,7 @@ export function signInPage(reason, enter) {
         { class: "help" },
         "Ask an administrator for a token, or run ",
         mono("trapline console"),
-        " on the host for a link that signs you in.",
+        " on the collector for a link that signs you in.",
       ),
     ),
   );

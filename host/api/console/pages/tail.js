@@ -25,7 +25,7 @@ const DRAW_EVERY_MS = 250;
 /** The more rows a draw has added, the later the next, so a flood leaves the page responsive. */
 const REST_MS_A_ROW = 5;
 
-/** Whether a name fits a pattern with * and ?, as the host has it. @param {string | undefined} pattern */
+/** Whether a name fits a pattern with * and ?, as the collector has it. @param {string | undefined} pattern */
 function glob(pattern) {
   if (!pattern) return () => true;
   const escaped = pattern.replace(/[$()+.[\\\]^{|}]/g, "\\$&");
@@ -97,7 +97,7 @@ export function tailPage({ query, signal }) {
   let search = given("q") ?? "";
   /** @param {Keys} record */
   const isFound = (record) => !search || hasText(record, search.toLowerCase());
-  /** The filter that the host applies. @type {Keys | undefined} */
+  /** The filter that the collector applies. @type {Keys | undefined} */
   let followed;
   let connection = new AbortController();
   let link = { open: false, trouble: "" };

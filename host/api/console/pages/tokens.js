@@ -79,7 +79,7 @@ function createToken() {
       notice(
         "warn",
         h("strong", {}, "Copy it now. "),
-        "The host keeps only a hash, so it cannot be shown again.",
+        "The collector keeps only a hash, so it cannot be shown again.",
       ),
       copyable("Token", token),
       copyable("Sign-in link", `${location.origin}/#token=${encodeURIComponent(token)}`),
@@ -112,7 +112,7 @@ function render({ items }) {
       "",
       empty(
         "No named tokens yet",
-        "Give each person and program its own, so that the history says who changed what. The host's own token is not listed here.",
+        "Give each person and program its own, so that the history says who changed what. The collector's own token is not listed here.",
       ),
     );
   return card(

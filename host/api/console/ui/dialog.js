@@ -105,7 +105,7 @@ export class Dialog {
     this.#notices.parentElement?.scrollTo(0, 0);
   }
 
-  /** Runs one action at a time, and shows it if the host refuses. @param {() => unknown} action */
+  /** Runs one action at a time, and shows it if the collector refuses. @param {() => unknown} action */
   async run(action) {
     if (this.#busy) return;
     this.#busy = true;

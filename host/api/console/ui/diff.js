@@ -39,7 +39,7 @@ function lines({ before, after, keys = [], secrets = [] }) {
   const paths = [...new Set([...old.keys(), ...now.keys()])].filter(
     (path) => old.get(path) !== now.get(path),
   );
-  // A secret is masked on both sides, so only the host's list tells that it differs.
+  // A secret is masked on both sides, so only the collector's list tells that it differs.
   const masked = secrets.filter((path) => old.has(path) === now.has(path));
   /** @param {string} key */
   const isTold = (key) => [...paths, ...masked].some((path) => path.split(/[.[]/)[0] === key);

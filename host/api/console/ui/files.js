@@ -49,7 +49,7 @@ export function dropZone(label, options, take) {
   return zone;
 }
 
-/** A name that the host accepts, from that of a file. @param {File} file */
+/** A name that the collector accepts, from that of a file. @param {File} file */
 export const nameOfFile = (file) =>
   file.name.replace(/(?<=.)\.[^.]*$/, "").replace(/[^\w.:@-]+/g, "-");
 

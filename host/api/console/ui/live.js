@@ -20,7 +20,7 @@ export function live(signal, load, render, everyMs = 3000) {
     load,
     show: (data) => patch(node, render(data)),
     fail(error) {
-      // While the host is away the last data stays, under the banner that says so.
+      // While the collector is away the last data stays, under the banner that says so.
       if (refusal(error).status > 0) patch(node, problem(error));
     },
   });

@@ -52,7 +52,7 @@ export function writeButton(label, action, attributes = {}) {
 export const rowButton = (verb, subject, action) =>
   writeButton(verb, action, { class: "small", "aria-label": `${verb} ${subject}` });
 
-/** Anything but the host's refusal is a bug, and is thrown on. @param {unknown} error */
+/** Anything but the collector's refusal is a bug, and is thrown on. @param {unknown} error */
 export function refusal(error) {
   if (error instanceof ApiError) return error;
   throw error;
@@ -106,7 +106,7 @@ export function notice(tone, ...children) {
   return h("div", { class: `notice ${tone}`, role: tone === "bad" ? "alert" : "status" }, children);
 }
 
-/** What the host refused, with every fault that it names. @param {unknown} error */
+/** What the collector refused, with every fault that it names. @param {unknown} error */
 export function problem(error) {
   const { message, faults, omitted } = refusal(error);
   if (faults.length === 0) return notice("bad", message);

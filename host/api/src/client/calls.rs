@@ -19,13 +19,13 @@ use super::request::{Request, named};
 use super::transport::Client;
 use crate::messages::{LibraryFiles, List, MibFiles, NamedEntry, NewToken, Page, RemovedModule};
 
-/// The longest that a host gives.
+/// The longest that a collector gives.
 const PAGE_LENGTH: usize = 10_000;
 
 /// An entry as a document has it. Its secrets are masked, so it is no valid entry.
 pub type EntryKeys = Map<String, Value>;
 
-/// As a user writes them; the host reads and checks them. One that is absent stays as it was.
+/// As a user writes them; the collector reads and checks them. One that is absent stays as it was.
 #[derive(Default)]
 pub struct ModuleLimits {
     pub memory: Option<String>,
@@ -126,7 +126,7 @@ impl Client {
     }
 }
 
-/// How the host and its agents are doing.
+/// How the collector and its agents are doing.
 impl Client {
     pub fn status(&self) -> Result<Reply<Status>> {
         self.call(Request::get("/v1/status"))

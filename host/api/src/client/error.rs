@@ -15,16 +15,16 @@ pub enum ClientError {
     Request { base: String, cause: String },
     #[error("cannot reach {base}: {cause}")]
     Unreachable { base: String, cause: ureq::Error },
-    #[error("{base} answered {status}, and not as a Trapline host would")]
+    #[error("{base} answered {status}, and not as a Trapline collector would")]
     Foreign { base: String, status: StatusCode },
     #[error(
-        "{base} refused the token from {token_source} (401): it is another host's, or has been revoked"
+        "{base} refused the token from {token_source} (401): it is another collector's, or has been revoked"
     )]
     Unauthorized { base: String, token_source: String },
-    /// The change has faults, or conflicts with what the host has.
+    /// The change has faults, or conflicts with what the collector has.
     #[error("{}", .0.detail)]
     Rejected(Box<ProblemDocument>),
-    /// Any other error that the host reports.
+    /// Any other error that the collector reports.
     #[error("{}", .0.detail)]
     Failed(Box<ProblemDocument>),
     #[error("cannot read the reply of {base}: {cause}")]

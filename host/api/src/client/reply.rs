@@ -25,7 +25,7 @@ impl<T: DeserializeOwned> Reply<T> {
         self.parse()
     }
 
-    /// With the fields of a newer host, which `T` lacks.
+    /// With the fields of a newer collector, which `T` lacks.
     pub fn as_sent(&self) -> Result<Value> {
         self.parse()
     }

@@ -33,7 +33,7 @@ pub struct ClientSettings {
     pub show_progress: fn(Activity) -> Box<dyn Any>,
 }
 
-/// Calls one host. Its methods block.
+/// Calls one collector. Its methods block.
 pub struct Client {
     agent: ureq::Agent,
     settings: ClientSettings,
@@ -55,7 +55,7 @@ impl Client {
         let config = config
             .tls_config(settings.tls.clone())
             .http_status_as_error(false)
-            // The host closes idle connections, and one may go just as it is used again.
+            // The collector closes idle connections, and one may go just as it is used again.
             .max_idle_connections(0)
             .timeout_connect(Some(Duration::from_secs(10)))
             .timeout_await_100(Some(Duration::from_secs(10)));
@@ -114,7 +114,7 @@ impl Client {
         let (size, unsent) = (body.len(), Arc::new(AtomicUsize::new(body.len())));
         let mut counted = Counted(body, unsent.clone());
         let _progress = show_progress(Box::new(move || match unsent.load(Ordering::Relaxed) {
-            0 => "the host is at work".into(),
+            0 => "the collector is at work".into(),
             unsent => format!("sending, {}% of {} KiB", (size - unsent) * 100 / size, size >> 10),
         }));
         let invalid = |error| self.invalid(error);

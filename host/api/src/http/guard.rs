@@ -87,7 +87,7 @@ fn admit(control: &Control, request: &Request) -> Result<Caller, Problem> {
     let caller = control.admit(completed.as_deref().or(header));
     let caller = caller.map_err(|detail| Problem::new(StatusCode::UNAUTHORIZED, detail))?;
     if is_cross_site(request.headers()) {
-        Err(Problem::new(StatusCode::FORBIDDEN, "pages of other sites may not call this host"))
+        Err(Problem::new(StatusCode::FORBIDDEN, "pages of other sites may not call this collector"))
     } else if caller.role == Role::Stream {
         let detail = format!("the token {:?} may only take streams", caller.name);
         Err(Problem::new(StatusCode::FORBIDDEN, detail))

@@ -1,4 +1,4 @@
-//! The routes that say how the host is doing.
+//! The routes that say how the collector is doing.
 
 use axum::extract::State;
 use axum::http::header;
@@ -24,7 +24,7 @@ pub(super) fn operations() -> Vec<Operation> {
             .named("getHealth", "Whether the process answers")
             .gives(200, json::<Health>()),
         Operation::get("/readyz", ready)
-            .named("getReadiness", "Whether the host is at work, and not stopping")
+            .named("getReadiness", "Whether the collector is at work, and not stopping")
             .gives(200, json::<Health>())
             .refuses(&[503]),
         Operation::get("/v1/status", status)

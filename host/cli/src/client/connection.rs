@@ -1,4 +1,4 @@
-//! Finding a host, and what to tell a user when a call to it fails.
+//! Finding a collector, and what to tell a user when a call to it fails.
 
 use std::fmt::{self, Display};
 use std::io;
@@ -16,14 +16,14 @@ use crate::terminal::list_faults;
 /// That of the packaged service.
 const SERVICE_DATA_DIR: &str = "/var/lib/trapline";
 
-/// How to reach a host.
+/// How to reach a collector.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The host's API
+    /// The collector's API
     #[arg(long, env = "TRAPLINE_API", value_name = "URL", default_value_t = format!("http://{DEFAULT_API}"))]
     api: String,
-    /// The host's data folder, whose admin.token is used unless TRAPLINE_TOKEN is set [default:
+    /// The collector's data directory, whose admin.token is used unless TRAPLINE_TOKEN is set [default:
     /// ./trapline-data if that exists, or else /var/lib/trapline if that does]
     #[arg(long, env = "TRAPLINE_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -92,7 +92,7 @@ fn read_token(path: &Path, base: &str) -> Result<String> {
     std::fs::read_to_string(path).map(|token| token.trim().into()).map_err(|error| {
         let advice = match error.kind() {
             io::ErrorKind::PermissionDenied => "use sudo",
-            _ => "start a host with `trapline run`, name its folder with --data-dir",
+            _ => "start a collector with `trapline run`, name its data directory with --data-dir",
         };
         let path = path.display();
         anyhow!(NoToken(format!(
@@ -101,7 +101,7 @@ fn read_token(path: &Path, base: &str) -> Result<String> {
     })
 }
 
-/// No host was asked, or none answered.
+/// No collector was asked, or none answered.
 pub fn is_unreachable(error: &anyhow::Error) -> bool {
     error.is::<NoToken>() || matches!(error.downcast_ref(), Some(ClientError::Unreachable { .. }))
 }
@@ -111,7 +111,7 @@ pub fn explain(error: &ClientError) -> String {
     match error {
         ClientError::Unreachable { cause, .. } => format!("{error}; {}", advice(cause)),
         ClientError::Unauthorized { .. } => format!(
-            "{error}; put one of this host's in TRAPLINE_TOKEN, or name its folder with --data-dir"
+            "{error}; put one of this collector's in TRAPLINE_TOKEN, or name its data directory with --data-dir"
         ),
         ClientError::Rejected(problem) if !problem.errors.is_empty() => {
             let heading = match &problem.check {
@@ -137,10 +137,10 @@ fn advice(error: &ureq::Error) -> &'static str {
             "that is an authority's certificate; make it with `-addext basicConstraints=CA:FALSE`"
         }
         _ if cause.contains("NotValidForName") => "give --api a name that the certificate has",
-        _ if cause.contains("InvalidCertificate") => "the host needs another certificate",
+        _ if cause.contains("InvalidCertificate") => "the collector needs another certificate",
         _ if is_garbled || matches!(error, ureq::Error::Protocol(_)) => {
             "check whether it is http:// or https://"
         }
-        _ => "start the host, or name it with --api",
+        _ => "start the collector, or name it with --api",
     }
 }

@@ -16,10 +16,10 @@ pub struct Args {
     /// system, traps, interfaces, devices, host-resources, ups or alarms, with those that they need [default: all]
     #[arg(value_name = "SET", value_parser = set_name, value_delimiter = ',')]
     sets: Vec<&'static str>,
-    /// Say what each set collects, and call no host
+    /// Say what each set collects, and call no collector
     #[arg(long, conflicts_with_all = ["print", "dry_run", "replace"])]
     list: bool,
-    /// Print the sets as a document to edit and apply, and call no host
+    /// Print the sets as a document to edit and apply, and call no collector
     #[arg(long, conflicts_with_all = ["dry_run", "replace"])]
     print: bool,
     /// Show what would change, and change nothing

@@ -38,7 +38,7 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print the agents as a JSON document for `apply`, and call no host
+    /// Print the agents as a JSON document for `apply`, and call no collector
     #[arg(long, conflicts_with = "dry_run")]
     print: bool,
     /// Print the whole diff as JSON

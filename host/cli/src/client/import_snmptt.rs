@@ -28,7 +28,7 @@ pub struct Args {
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print the trap monitors as a document for `apply`, and call no host
+    /// Print the trap monitors as a document for `apply`, and call no collector
     #[arg(long, conflicts_with = "dry_run")]
     print: bool,
     /// Print the whole diff as JSON

@@ -1,4 +1,4 @@
-//! The commands that call a running host.
+//! The commands that call a running collector.
 
 pub mod agents;
 pub mod alarms;

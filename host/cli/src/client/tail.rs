@@ -35,7 +35,7 @@ pub fn run(Args { monitor, agent, kind, connection }: Args) -> Result<()> {
         }
     }
     output.flush()?;
-    // A tail ends when the host stops, which is no fault, or when its token is revoked.
+    // A tail ends when the collector stops, which is no fault, or when its token is revoked.
     match client.caller() {
         Ok(_) | Err(ClientError::Unreachable { .. } | ClientError::Unreadable { .. }) => Ok(()),
         Err(error) => Err(error.into()),

@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
             }
             let Token { role, token, .. } = reply.read()?;
             note(&format!(
-                "this {} token is shown only now; the host keeps just its hash",
+                "this {} token is shown only now; the collector keeps just its hash",
                 cell(&role)
             ));
             print(|output| writeln!(output, "{}", printable(&cell(&token))))

@@ -1,4 +1,4 @@
-//! `trapline demo`: a real host and a few simulated devices, over real UDP.
+//! `trapline demo`: a real collector and a few simulated devices, over real UDP.
 
 mod story;
 mod view;
@@ -51,7 +51,7 @@ pub fn run(Args { seconds }: Args) -> Result<()> {
 
     let screen = Arc::new(Screen::new());
     screen
-        .show(Tone::Story, "A Trapline host is watching three simulated switches, a router, a server and a UPS. Ctrl-C ends it.");
+        .show(Tone::Story, "A Trapline collector is watching three simulated switches, a router, a server and a UPS. Ctrl-C ends it.");
     let link = console_link(&host.api_url(), &trapline_store::admin_token(folder.path())?);
     screen.show(Tone::Story, &format!("Open its console: {link}"));
     screen.show(

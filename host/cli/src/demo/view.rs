@@ -43,7 +43,7 @@ pub fn introduction(api: SocketAddr, binary: &Path, data_dir: &Path) -> String {
     };
     let (binary, data_dir) = (quoted(binary), quoted(data_dir));
     format!(
-        "Its API is on http://{api}, with the token in admin.token in its data folder.\n\
+        "Its API is on http://{api}, with the token in admin.token in its data directory.\n\
          In another terminal, try this, and `tail` or `export` in place of `status`:\n\n  \
          {binary} status --api http://{api} --data-dir {data_dir}\n\n\
          {}",

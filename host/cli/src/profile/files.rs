@@ -101,7 +101,7 @@ pub fn write_skipped<'a>(
     })
 }
 
-/// For a command that needs no host. Files that are refused are named on standard error.
+/// For a command that needs no collector. Files that are refused are named on standard error.
 pub fn add_offline(checker: &mut Checker, name: &str, files: &Files) -> Result<Arc<Library>> {
     let texts = Vec::from_iter(files.texts.iter().map(|(file, text)| (&**file, text.as_bytes())));
     let library = checker.add_library(name, &texts);

@@ -22,7 +22,7 @@ pub enum Args {
     Add(add::Args),
     /// Show the libraries, or the profiles of one
     List(listing::ListArgs),
-    /// Print a profile, or a library and what it could not honour; `standard` needs no host
+    /// Print a profile, or a library and what it could not honour; `standard` needs no collector
     Show(listing::ShowArgs),
     /// Remove libraries or profiles that no monitor uses
     Remove {
@@ -31,7 +31,7 @@ pub enum Args {
         #[command(flatten)]
         connection: Connection,
     },
-    /// Show what a recording of a device would give, with no host and no device
+    /// Show what a recording of a device would give, with no collector and no device
     Test(test::Args),
 }
 

@@ -26,7 +26,7 @@ pub struct Args {
     /// A .snmprec file or the saved output of `snmpwalk -On`, also as .gz or .bz2; - for standard input
     recording: PathBuf,
     /// As in a monitor: LIBRARY or LIBRARY/PROFILE. A file or a folder stands for a library of its
-    /// profiles. Only a library that was added needs the host
+    /// profiles. Only a library that was added needs the collector
     #[arg(long, value_name = "PROFILES", value_delimiter = ',', num_args = 1.., default_value = STANDARD)]
     profiles: Vec<String>,
     /// A folder of MIB files, for the names in a saved walk; may be repeated

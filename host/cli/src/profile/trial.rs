@@ -1,4 +1,4 @@
-//! Polls a recording once, with the engine of a host, in memory and on a virtual clock.
+//! Polls a recording once, with the engine of a collector, in memory and on a virtual clock.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::UNIX_EPOCH;

@@ -278,7 +278,7 @@ impl Codec for SecretText {
             Self::Long => ("LongSecret", "A secret of up to 64 KiB.", MAX_LONG_TEXT_BYTES),
         };
         let about = format!(
-            "{about} The host shows it as {}, which stands for the stored secret when it is applied.",
+            "{about} The collector shows it as {}, which stands for the stored secret when it is applied.",
             Secret::MASK
         );
         let schema = or_reference(string(length, json!({})), definitions);

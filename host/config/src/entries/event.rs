@@ -9,7 +9,7 @@ use crate::declare::{Codec, NAME, Plain, as_text, extended};
 pub const START_EVENT: &str = "start";
 
 pub(super) const RESERVED_EVENT: &str =
-    "the event \"start\" is the host's own; choose another name";
+    "the event \"start\" is the collector's own; choose another name";
 
 pub(super) const RAISED_EVENT: Plain<Name> = Plain {
     read: |field| {
@@ -19,7 +19,7 @@ pub(super) const RAISED_EVENT: Plain<Name> = Plain {
     write: as_text,
     schema: |definitions| {
         let schema = extended(NAME.schema(definitions), json!({"not": {"const": START_EVENT}}));
-        let about = "Any name but `start`, which is the host's own event.";
+        let about = "Any name but `start`, which is the collector's own event.";
         definitions.define("RaisedEvent", about, schema)
     },
 };

@@ -87,7 +87,7 @@ impl Control {
         Ok(probe(&name.into(), &agent, credential).map_or_else(
             |error| AgentCheck {
                 ok: false,
-                message: format!("This host cannot send to that address: {error}."),
+                message: format!("This collector cannot send to that address: {error}."),
                 reason: Some("cannot-send".into()),
                 rtt_ms: None,
                 system: None,

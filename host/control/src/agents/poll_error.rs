@@ -17,18 +17,18 @@ impl From<Failure> for PollError {
         let (what, usual_advice) = match reason {
             "timeout" => (
                 "No answer",
-                "the device may be off, a firewall or its access list may shut this host out, or the community may be wrong",
+                "the device may be off, a firewall or its access list may shut this collector out, or the community may be wrong",
             ),
             "wrong-community" => (
                 "The device speaks SNMP, but ignores this credential",
-                "check the community and the version, and that the device lets this host use them",
+                "check the community and the version, and that the device lets this collector use them",
             ),
             "port-closed" => (
                 "The device is there, but nothing listens on that port",
                 "turn SNMP on, or check the port",
             ),
             "no-route" => {
-                ("The address cannot be reached", "check it, and the routes of this host")
+                ("The address cannot be reached", "check it, and the routes of this collector")
             }
             "unresolved" => ("The host name has no address", "check its spelling, and DNS"),
             "wrong-source" => ("The answer was not from the address that was asked", ""),

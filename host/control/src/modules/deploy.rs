@@ -269,7 +269,7 @@ impl Control {
         let store = || {
             if self.modules.uploads.read().len() > MAX_MODULES {
                 return Err(ModuleError::Conflict(format!(
-                    "a host holds at most {MAX_MODULES} modules; remove one first"
+                    "a collector holds at most {MAX_MODULES} modules; remove one first"
                 )));
             }
             let fits =

@@ -176,7 +176,8 @@ impl Control {
         match &before {
             Err(missing) if new.is_empty() => return Err(UploadError::NotFound(missing.clone())),
             Err(_) if after.libraries.added.len() >= MAX_LIBRARIES => {
-                let rule = format!("a host keeps at most {MAX_LIBRARIES} libraries of profiles");
+                let rule =
+                    format!("a collector keeps at most {MAX_LIBRARIES} libraries of profiles");
                 return Err(UploadError::TooLarge(rule));
             }
             _ => {}

@@ -156,7 +156,7 @@ impl Service {
             let names: Vec<_> = streams().map(|(route, _)| &*route.name).take(20).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
             return Err(Status::not_found(format!(
-                "no flight output is named {}; the host has {names}",
+                "no flight output is named {}; the collector has {names}",
                 Quoted(name)
             )));
         };

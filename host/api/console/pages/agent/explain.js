@@ -91,7 +91,7 @@ function served({
   );
 }
 
-/** The host names the monitors first, but the cause is what people look for. @param {string} text @param {Explained[]} monitors */
+/** The collector names the monitors first, but the cause is what people look for. @param {string} text @param {Explained[]} monitors */
 function problemNotice(text, monitors) {
   const cause = monitors
     .flatMap(({ problems = [] }) => problems)

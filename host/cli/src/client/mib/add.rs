@@ -14,7 +14,7 @@ use crate::client::connection::Connection;
 use crate::print::print;
 use crate::terminal::{list_faults, note, printable};
 
-/// Each request makes the host load its MIBs once. The rest of the body is room for escapes.
+/// Each request makes the collector load its MIBs once. The rest of the body is room for escapes.
 const MAX_REQUEST_BYTES: usize = MAX_BODY_BYTES / 2;
 
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! What is shown of the MIBs that a host has.
+//! What is shown of the MIBs that a collector has.
 
 use std::collections::BTreeSet;
 use std::io::Write;

@@ -19,13 +19,13 @@ pub struct Args {
     /// Such as 1.3.6.1.2.1.2.2.1.8.3, ifOperStatus or IF-MIB::ifOperStatus.3
     #[arg(required = true, value_name = "OID")]
     oids: Vec<String>,
-    /// Ask no host; use the built-in names and the system's MIB folders
+    /// Ask no collector; use the built-in names and the system's MIB folders
     #[arg(long)]
     offline: bool,
     /// Also use the MIBs in this folder; may be repeated, and implies --offline
     #[arg(long, value_name = "DIR")]
     mib_dir: Vec<PathBuf>,
-    /// Leave the system's MIB folders out when no host is asked
+    /// Leave the system's MIB folders out when no collector is asked
     #[arg(long, env = "TRAPLINE_NO_SYSTEM_MIBS", value_parser = BoolishValueParser::new())]
     no_system_mibs: bool,
     /// Print a JSON list
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
     let asked = (!args.offline && args.mib_dir.is_empty()).then(|| ask_host(&args));
     let replies = match asked {
         Some(Err(error)) if is_unreachable(&error) => {
-            note("no host was reached, so the MIBs that were added to one are not used");
+            note("no collector was reached, so the MIBs that were added to one are not used");
             None
         }
         asked => asked.transpose()?,

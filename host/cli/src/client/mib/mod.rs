@@ -34,7 +34,7 @@ pub enum Args {
         #[command(flatten)]
         connection: Connection,
     },
-    /// Turn numbers into a name, or a name into numbers; works with no host too
+    /// Turn numbers into a name, or a name into numbers; works with no collector too
     Lookup(lookup::Args),
 }
 

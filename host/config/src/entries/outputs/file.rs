@@ -47,7 +47,9 @@ fn relative_path(text: &str) -> Result<PathBuf, &'static str> {
     let parts = Path::new(text).components().filter(|part| *part != Component::CurDir);
     let path: PathBuf = parts.collect();
     if !path.components().all(|part| matches!(part, Component::Normal(_))) {
-        Err("must stay below the output folder (the host's --output-dir): no leading / and no ..")
+        Err(
+            "must stay below the output folder (the collector's --output-dir): no leading / and no ..",
+        )
     } else if path.file_name().is_none() || text.ends_with('/') || text.contains(char::is_control) {
         Err("must name a file, such as \"records.jsonl\"")
     } else {

@@ -89,7 +89,7 @@ impl Codec for Headers {
             {
                 header.refuse("a header's name is made of letters, digits and -")
             } else if OWN_HEADERS.iter().any(|own| own.eq_ignore_ascii_case(name)) {
-                header.refuse("the host sets this header itself")
+                header.refuse("the collector sets this header itself")
             } else if pairs[..position]
                 .iter()
                 .any(|(earlier, _)| earlier.eq_ignore_ascii_case(name))
