@@ -168,7 +168,7 @@ impl NodeArgs {
 
 #[derive(clap::Subcommand)]
 pub enum Args {
-    /// Move a stopped collector's configuration, modules and MIBs into a cluster that has none
+    /// Move a stopped collector's configuration, modules, MIBs and profiles into a cluster that has none
     Migrate {
         #[command(flatten)]
         folder: Folder,

@@ -8,7 +8,7 @@ use super::connection::Connection;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// credentials, agents, schedules, monitors, trap-monitors, alarms or outputs
+    /// credentials, agents, sources, schedules, monitors, trap-monitors, alarms or outputs
     kind: Kind,
     /// The entry's name
     name: String,
