@@ -11,14 +11,14 @@ use trapline_model::units::{parse_duration, parse_size};
 use crate::archive::Rules;
 use crate::file::Compression;
 
-/// Archives a stream of one or more Trapline hosts in HDF5 files
+/// Archives a stream of one or more Trapline collectors in HDF5 files
 #[derive(Parser)]
 #[command(
     version,
     after_help = "The token is read from --token-file, or else is TRAPLINE_TOKEN.\nWhat --monitor, --agent and --kind leave out is gone for this subscriber, its backlog included."
 )]
 pub struct Settings {
-    /// A host's --flight address, as grpc://HOST:PORT or grpc+tls://HOST:PORT; may be repeated
+    /// A collector's --flight address, as grpc://HOST:PORT or grpc+tls://HOST:PORT; may be repeated
     #[arg(long, value_name = "URL", required = true, value_parser = url)]
     pub from: Vec<Uri>,
     /// The name of a `flight` output
