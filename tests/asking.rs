@@ -161,3 +161,33 @@ fn a_node_that_does_not_poll_the_agent_names_the_one_that_does() {
     eventually(|| (is_told(&nodes[0], &nodes[1]) || is_told(&nodes[1], &nodes[0])).then_some(()))
         .unwrap();
 }
+
+#[test]
+fn a_healthy_switch_is_explained_without_a_fault_and_with_what_each_formula_computes() {
+    let (_simulator, agent) = simulate("sw", 1, &[]);
+    let host = Host::start(&agent);
+    host.cli(&["enable", "interfaces", "devices"]).success();
+    host.apply(
+        "[monitors.own]
+        get = 'sysUpTime'
+        on = 'start'
+        transforms = [
+            { use = 'formula', params = { name = 'seconds', value = 'sysUpTime / 100' } },
+            { use = 'formula', params = { name = 'hours', value = 'seconds / 3600' } },
+        ]",
+    );
+    let explain = || host.cli(&["explain", "sw"]).success();
+    let is_told = |told: &String| told.contains("Nothing keeps") && told.contains("profile    ");
+    let told = eventually(|| Some(explain()).filter(is_told)).unwrap_or_else(explain);
+    for part in [
+        "Nothing keeps its data from arriving",
+        "interfaces-traffic-32 serves it: it is for all agents, though no row meets its conditions",
+        "formula (computes seconds): ",
+        "formula (computes hours): ",
+        "device_temperature_celsius",
+        r#"state-change (heartbeat = "1h"): "#,
+    ] {
+        assert!(told.contains(part), "{part} is not in {told}");
+    }
+    assert!(!told.contains('#'), "{told}");
+}

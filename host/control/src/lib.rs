@@ -40,9 +40,9 @@ mod warnings;
 
 pub use access::{Caller, Role};
 pub use agents::{
-    AgentCheck, AgentStatus, AgentSummary, AgentValues, ExplainedMonitor, Explanation, Fleet,
-    LastPoll, MissingVariable, ModuleStep, PollOutcome, Polled, Read, ReadRequest, Search, Sender,
-    System,
+    AgentCheck, AgentColumns, AgentStatus, AgentSummary, AgentValues, ExplainedMonitor,
+    Explanation, Fleet, LastPoll, MissingVariable, ModuleStep, PollOutcome, Polled, Read,
+    ReadRequest, Search, Sender, System,
 };
 pub use alarms::{AlarmSearch, StandingAlarm, StandingAlarms};
 pub use backup::Restored;

@@ -34,7 +34,7 @@ pub use plan::{Plan, Update, stable_hash};
 pub use probe::probe;
 pub use shard::{
     Answers, Condition, Examination, Failure, FilterReplay, LatestValue, Monitoring, PollSummary,
-    ProfileInUse, Query, ReplayOutcome, ScrapePart, SessionKeys, Shard, Vitals,
+    ProfileInUse, Query, ReplayOutcome, ScrapePart, SessionKeys, Shard, ValueColumns, Vitals,
 };
 pub use share::{Owner, PARTITIONS, Peer, Share, partition_of, place_of};
 pub use status::{AgentCounts, Lag, Polls, Status};

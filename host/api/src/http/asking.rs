@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use tokio::sync::Semaphore;
 use trapline_control::{
-    AgentValues, Explanation, Polled, Read, ReadError, ReadRequest, RecentPage,
+    AgentColumns, AgentValues, Explanation, Polled, Read, ReadError, ReadRequest, RecentPage,
 };
 use trapline_delivery::TailFilter;
 
@@ -60,6 +60,10 @@ pub(super) fn operations() -> Vec<Operation> {
             .named("getAgentValues", "An agent's latest values, with their labels and rates")
             .with(&[MONITOR])
             .gives(200, json::<AgentValues>()),
+        Operation::get("/v1/agents/{name}/columns", columns)
+            .named("getAgentColumns", "An agent's latest values by column, which is much shorter")
+            .with(&[MONITOR])
+            .gives(200, json::<AgentColumns>()),
         Operation::get("/v1/recent", recent)
             .named("searchRecent", "Recent traps and failed polls, the latest first")
             .with(&[KIND, AGENTS, MONITORS, WORDS, LIMIT])
@@ -126,6 +130,11 @@ async fn explain(State(control): Shared, Named(name): Named) -> Reply {
 async fn values(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
     let monitor = given(&parameters, MONITOR);
     look(move || json_reply(&control.agent_values(&name, monitor.as_deref())?)).await
+}
+
+async fn columns(State(control): Shared, Named(name): Named, parameters: Parameters) -> Reply {
+    let monitor = given(&parameters, MONITOR);
+    look(move || json_reply(&control.agent_columns(&name, monitor.as_deref())?)).await
 }
 
 async fn recent(State(control): Shared, parameters: Parameters) -> Reply {

@@ -74,10 +74,11 @@ fn facts_of(monitor: &ExplainedMonitor) -> Vec<(&'static str, String)> {
         ));
     }
     for (key, steps) in [("transform", &monitor.transforms), ("filter", &monitor.filters)] {
-        for ModuleStep { module, came_in, went_on, filtered, .. } in steps {
+        for ModuleStep { module, purpose, came_in, went_on, filtered, .. } in steps {
             let counts =
                 format!("{came_in} in, {went_on} out, {filtered} filtered, for all agents");
-            facts.push((key, format!("{module}: {counts}")));
+            let purpose = if purpose.is_empty() { String::new() } else { format!(" ({purpose})") };
+            facts.push((key, format!("{module}{purpose}: {counts}")));
         }
     }
     for output in &monitor.outputs {

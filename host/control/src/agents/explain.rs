@@ -6,16 +6,17 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trapline_config::{
-    Cadence, Config, FilterUse, Monitor, Name, START_EVENT, Schedule, Selection, TrapMonitor,
+    Cadence, Config, FilterUse, Monitor, Name, START_EVENT, Schedule, Selection, Tables,
+    TrapMonitor,
 };
 use trapline_delivery::Taker;
 use trapline_engine::{Condition, Examination, Monitoring, ProfileInUse, Vitals};
 use trapline_model::batch::Kind;
-use trapline_model::ledger::Stage;
 use trapline_model::units::format_duration;
 
 use super::poll_error::PollError;
 use super::polling::{LastPoll, no_agent};
+use super::steps::{ModuleStep, steps, steps_of_profiles};
 use super::summary::AgentSummary;
 use crate::{ApplyError, Control, Status};
 
@@ -48,17 +49,6 @@ pub struct ExplainedMonitor {
     pub filters: Vec<ModuleStep>,
     pub outputs: Vec<Taker>,
     pub problems: Vec<String>,
-}
-
-/// A transform or a filter. Its counts are of all of the monitor's agents on this collector.
-#[derive(Deserialize, Serialize, JsonSchema)]
-pub struct ModuleStep {
-    pub module: String,
-    pub came_in: u64,
-    /// With those that it has made.
-    pub went_on: u64,
-    pub filtered: u64,
-    pub dropped: u64,
 }
 
 /// The configuration but for its agents, so that no change waits for an explanation.
@@ -129,8 +119,8 @@ impl ExplainedMonitor {
         Self { name: name.clone(), kind: kind.into(), serves, why, ..Self::default() }
     }
 
-    /// Adds what the polls have shown.
-    fn add_polls(&mut self, monitor: &Monitor, polls: Monitoring) {
+    /// Adds what the polls have shown. `has_values` is of any of the agent's monitors.
+    fn add_polls(&mut self, monitor: &Monitor, polls: Monitoring, has_values: bool) {
         let test = if monitor.matching.is_some() { "`match`" } else { "profiles" };
         let is_tested = monitor.matching.is_some() || !monitor.profiles.is_empty();
         if !polls.matches {
@@ -144,9 +134,16 @@ impl ExplainedMonitor {
         self.error = polls.failure.map(PollError::from);
         (self.last_poll, self.profiles) = (polls.last_poll.map(LastPoll::from), polls.profiles);
         let when = self.when.as_deref().unwrap_or_default();
+        let Tables { conditions, where_any, except, .. } = &monitor.tables;
+        let chooses_rows = !(conditions.is_empty() && where_any.is_empty() && except.is_empty());
         self.problems.extend(match (&self.error, &self.last_poll) {
             (Some(error), _) => Some(error.message.clone()),
             (None, None) => Some(format!("No poll has ended yet. It is polled {when}.")),
+            // Such as the monitor for 32-bit counters, on a device that has those of 64 bits.
+            (None, Some(poll)) if poll.values == 0 && chooses_rows && has_values => {
+                self.why += ", though no row meets its conditions";
+                None
+            }
             (None, Some(poll)) if poll.values == 0 && polls.is_decided => Some(
                 "The device answers, but gave no value: it may lack these OIDs, or hide them from this credential, or `where` may leave out every row.".into(),
             ),
@@ -179,23 +176,6 @@ impl ExplainedMonitor {
     }
 }
 
-fn steps(ledger: &[Stage], (kind, monitor): (&str, &str), uses: &[FilterUse]) -> Vec<ModuleStep> {
-    let own = ledger.iter().filter(|stage| stage.stage == kind).filter_map(|stage| {
-        Some(ModuleStep {
-            module: stage.name.strip_prefix(monitor)?.strip_prefix('/')?.into(),
-            came_in: stage.came_in,
-            went_on: stage.went_on + stage.added,
-            filtered: stage.filtered,
-            dropped: stage.dropped.total(),
-        })
-    });
-    // A monitor and a trap monitor may have one name.
-    let is_used = |step: &ModuleStep| {
-        kind != "filter" || uses.iter().any(|it| step.module.split('#').next() == Some(&it.module))
-    };
-    own.filter(is_used).collect()
-}
-
 /// Each once, with the monitors that have it.
 fn problems_of(monitors: &[ExplainedMonitor]) -> Vec<String> {
     let mut all: Vec<(&String, Vec<&str>)> = Vec::new();
@@ -215,6 +195,7 @@ impl Control {
     pub fn explain_agent(&self, name: &str) -> Result<Explanation, ApplyError> {
         let Examination { vitals, monitors: polls, .. } =
             self.engine.examine(name.into()).ok_or_else(|| no_agent(name))?;
+        let has_values = polls.iter().filter_map(|one| one.last_poll).any(|poll| poll.values > 0);
         let mut polls = BTreeMap::from_iter(polls.into_iter().map(|one| (one.name.clone(), one)));
         let (entries, status) = (self.read(|config, _| Entries::of(config)), self.status());
         let route = |monitor: &mut ExplainedMonitor, kind, filters: &[FilterUse]| {
@@ -229,9 +210,17 @@ impl Control {
             let mut monitor =
                 ExplainedMonitor::new(name, "poll", choice(spec.enabled, &spec.selection, &vitals));
             monitor.when = Some(entries.when(spec));
-            polls.remove(name).into_iter().for_each(|polls| monitor.add_polls(spec, polls));
+            let polls = polls.remove(name);
+            let transforms = match &polls {
+                Some(polls) if !spec.profiles.is_empty() => {
+                    let uses = Vec::from_iter(polls.section_transforms());
+                    steps_of_profiles(&status.ledger, name, &uses)
+                }
+                _ => steps(&status.ledger, ("transform", name), &spec.transforms),
+            };
+            polls.into_iter().for_each(|polls| monitor.add_polls(spec, polls, has_values));
             if monitor.serves {
-                monitor.transforms = steps(&status.ledger, ("transform", name), &[]);
+                monitor.transforms = transforms;
             }
             route(&mut monitor, Kind::Value, &spec.filters);
             monitors.push(monitor);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use trapline_config::{Labels, Name};
-use trapline_engine::{Examination, LatestValue, Monitoring, ProfileInUse, Stranger};
+use trapline_engine::{Examination, LatestValue, Monitoring, ProfileInUse, Stranger, ValueColumns};
 use trapline_model::time::rfc3339;
 
 use super::poll_error::PollError;
@@ -21,6 +21,23 @@ const PATIENCE_OF_STATUS: Duration = Duration::from_secs(3);
 pub struct AgentValues {
     /// Those that serve the agent.
     monitors: Vec<MonitorStatus>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentColumns {
+    /// Those that have values kept.
+    monitors: Vec<MonitorColumns>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct MonitorColumns {
+    name: Name,
+    /// Of the values.
+    time: String,
+    #[serde(flatten)]
+    values: ValueColumns,
+    /// How many more there were.
+    omitted: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -120,6 +137,20 @@ impl Control {
         let serving = monitors.into_iter().filter(|one| one.matches);
         let labels = Some(&vitals.config.labels);
         Ok(AgentValues { monitors: serving.map(|one| MonitorStatus::new(one, labels)).collect() })
+    }
+
+    /// It waits for no poll.
+    pub fn agent_columns(
+        &self,
+        name: &str,
+        monitor: Option<&str>,
+    ) -> Result<AgentColumns, ApplyError> {
+        let Examination { vitals, monitors, .. } = self.look_at(name, monitor, Duration::ZERO)?;
+        let monitors = monitors.into_iter().filter_map(|one| {
+            let (time, values) = (rfc3339(one.time()?), one.columns(&vitals.config.labels));
+            Some(MonitorColumns { time, values, omitted: one.omitted(), name: one.name })
+        });
+        Ok(AgentColumns { monitors: monitors.collect() })
     }
 
     pub fn senders(&self) -> Vec<Sender> {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use trapline_config::{Agent, Labels, Name};
+use trapline_config::{Agent, FilterUse, Labels, Monitor, Name};
 use trapline_model::time::{Micros, Now};
 
+use super::columns::ValueColumns;
 use super::failure::Failure;
 use super::ids::{AgentId, Target};
 use super::inventory::{AgentEntry, Inventory};
@@ -67,6 +68,7 @@ pub struct Monitoring {
     /// Its first values for those who look are on their way.
     pub is_pending: bool,
     pub profiles: Vec<ProfileInUse>,
+    sections: Vec<Arc<Monitor>>,
     kept: Vec<KeptPolls>,
     /// While a poll is due or running: when the one before it began, by the steady clock.
     busy_after: Option<Micros>,
@@ -91,6 +93,18 @@ impl Monitoring {
     /// After the transforms, and before the filters.
     pub fn values(&self, of_agent: &Labels) -> Vec<LatestValue> {
         self.kept.iter().flat_map(|polls| latest_values(polls, of_agent)).collect()
+    }
+
+    /// The same by column.
+    pub fn columns(&self, of_agent: &Labels) -> ValueColumns {
+        let mut columns = ValueColumns::default();
+        self.kept.iter().for_each(|polls| columns.add(polls, of_agent));
+        columns
+    }
+
+    /// Those of the sections of its profiles that the agent is polled for.
+    pub fn section_transforms(&self) -> impl Iterator<Item = &FilterUse> {
+        self.sections.iter().flat_map(|section| &section.transforms)
     }
 
     /// How many more there were, for which there was no room.
@@ -213,6 +227,7 @@ impl Inspection<'_> {
                 continue;
             };
             whole.add_section(self.monitoring(other));
+            whole.sections.extend(monitor(other).map(|section| section.spec.clone()));
             parts.push(part);
         }
         let identification = monitor(target).and_then(|own| agent.target(own.identified_by?));
@@ -250,6 +265,7 @@ impl Inspection<'_> {
                 values: last.values.into(),
             }),
             profiles: Vec::new(),
+            sections: Vec::new(),
             kept: kept.into_iter().cloned().collect(),
             busy_after: is_busy.then(|| last.map_or(Micros::MIN, |last| last.began)),
         }

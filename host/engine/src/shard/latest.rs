@@ -13,7 +13,7 @@ use trapline_model::time::SECOND;
 
 use super::pipeline::{KeptPoll, KeptPolls};
 
-type RowLabels = Option<Arc<BTreeMap<String, String>>>;
+pub(super) type RowLabels = Option<Arc<BTreeMap<String, String>>>;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -36,7 +36,7 @@ pub struct LatestValue {
     /// Those of its row, without the agent's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: RowLabels,
-    /// How much a counter has risen a second, between the last two polls that were kept.
+    /// How much a counter has risen a second, between the last two polls.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
 }
@@ -57,20 +57,45 @@ fn rate(before: Record<'_>, now: Record<'_>) -> Option<f64> {
     (is_same && rise >= 0.0 && seconds > 0.0).then(|| rise / seconds)
 }
 
-fn own_labels(record: Record<'_>, of_agent: &Labels) -> RowLabels {
+/// Gives the counters of the latest poll their rates.
+pub(super) struct Rates<'a> {
+    /// By OID and name, as `before` is.
+    of_filter: HashMap<(&'a str, &'a str), f64>,
+    before: HashMap<(&'a str, &'a str), Record<'a>>,
+}
+
+impl<'a> Rates<'a> {
+    pub fn new(polls: &'a KeptPolls) -> Self {
+        let key = |one: Record<'a>| (one.oid(), one.name());
+        let of_filter = polls.latest.rates.iter().flat_map(|(part, scale)| {
+            part.records().filter_map(move |one| Some((key(one), one.value().as_f64()? / scale)))
+        });
+        let counters = polls.before.iter().flat_map(|poll| records(poll)).filter(is_counter);
+        Self {
+            of_filter: of_filter.collect(),
+            before: counters.map(|one| (key(one), one)).collect(),
+        }
+    }
+
+    /// The filter's comes first, since it can tell a wrap from a reset.
+    pub fn of(&self, record: Record<'a>) -> Option<f64> {
+        let key = is_counter(&record).then(|| (record.oid(), record.name()))?;
+        self.of_filter.get(&key).copied().or_else(|| rate(*self.before.get(&key)?, record))
+    }
+}
+
+pub(super) fn own_labels(record: Record<'_>, of_agent: &Labels) -> RowLabels {
     let own = record.labels().filter(|label| !of_agent.iter().any(|other| other == *label));
     let own = BTreeMap::from_iter(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
     (!own.is_empty()).then(|| own.into())
 }
 
-fn records(poll: &KeptPoll) -> impl Iterator<Item = Record<'_>> {
+pub(super) fn records(poll: &KeptPoll) -> impl Iterator<Item = Record<'_>> {
     poll.parts.iter().flat_map(|part| part.records())
 }
 
 pub fn latest_values(polls: &KeptPolls, of_agent: &Labels) -> Vec<LatestValue> {
-    let counters = polls.before.iter().flat_map(|poll| records(poll)).filter(is_counter);
-    let before: HashMap<_, _> = counters.map(|one| ((one.oid(), one.name()), one)).collect();
-    let mut values = Vec::new();
+    let (rates, mut values) = (Rates::new(polls), Vec::new());
     for part in &polls.latest.parts {
         let mut labels: Vec<Option<RowLabels>> = vec![None; part.subjects.agents.len()];
         for record in part.records() {
@@ -78,7 +103,6 @@ pub fn latest_values(polls: &KeptPolls, of_agent: &Labels) -> Vec<LatestValue> {
             let field = |name| record.field(name).map(|value| value.to_string());
             let labels = labels[part.row_subjects[record.row()] as usize]
                 .get_or_insert_with(|| own_labels(record, of_agent));
-            let before = before.get(&(record.oid(), record.name()));
             values.push(LatestValue {
                 oid: record.oid().into(),
                 name: text(record.name()),
@@ -89,7 +113,7 @@ pub fn latest_values(polls: &KeptPolls, of_agent: &Labels) -> Vec<LatestValue> {
                 display: text(record.display()),
                 unit: field("unit"),
                 labels: labels.clone(),
-                rate: before.and_then(|&before| rate(before, record)),
+                rate: rates.of(record),
             });
         }
     }

@@ -4,6 +4,7 @@
 //! in its outboxes, and call again by [`Shard::deadline`].
 
 mod asking;
+mod columns;
 mod failure;
 mod ids;
 mod inspect;
@@ -31,6 +32,7 @@ use trapline_config::Agent;
 use trapline_model::time::{Micros, Now, SECOND};
 use trapline_model::{Sink, Subscription};
 
+pub use self::columns::ValueColumns;
 pub use self::failure::Failure;
 use self::ids::AgentId;
 use self::inspect::Inspection;

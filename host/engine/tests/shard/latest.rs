@@ -111,3 +111,43 @@ fn five_thousand_ports_come_with_their_labels_computed_names_and_rates() {
     let others = Vec::from_iter(others.iter().map(|one| (one.name.as_deref(), &*one.value)));
     assert_eq!(others, [(Some("wholes"), "3")]);
 }
+
+#[test]
+fn the_first_look_has_the_rates_that_the_filter_knows_and_columns_hold_the_same() {
+    let mut lab = Lab::new(&format!(
+        "{}[monitors.m]
+        on = 'start'
+        get = {OIDS:?}
+        walk = ['ifHCInOctets']
+        label-with = ['ifName']
+        filters = [{{ use = 'rate', params = {{ scale = 8 }} }}]",
+        agents(1)
+    ));
+    let set = |lab: &mut Lab, count: u64| {
+        for port in 1..=2 {
+            lab.device(1).set(&format!("{IN_OCTETS}.{port}"), Counter64(count * port));
+            lab.device(1).set(&format!("{IF_NAME}.{port}"), text("eth"));
+        }
+    };
+    set(&mut lab, 100_000);
+    lab.run(100.0);
+    set(&mut lab, 150_000);
+    look(&mut lab, "a1");
+    lab.run(1.0);
+    let mut listed = look(&mut lab, "a1");
+    listed.sort_by(|a, b| a.oid.cmp(&b.oid));
+    let rates = Vec::from_iter(listed.iter().map(|one| Some((one.rate? / 100.0).round())));
+    assert_eq!(rates, [Some(5.0), Some(10.0), None, None], "in hundreds of octets, not in bits");
+
+    let all = lab.shard.examine(lab.now, "a1").unwrap().monitors[0].columns(&Labels::default());
+    let mut unpacked = Vec::new();
+    for column in &all.columns {
+        for (at, row) in column.rows.iter().map(|&row| &all.rows[row]).enumerate() {
+            let (oid, rate) = (column.oid.clone() + &row.suffix, column.rates.get(at).copied());
+            unpacked.push((oid, column.values[at].clone(), row.labels.clone(), rate.flatten()));
+        }
+    }
+    unpacked.sort_by(|a, b| a.0.cmp(&b.0));
+    let listed = listed.into_iter().map(|one| (one.oid, one.value, one.labels, one.rate));
+    assert_eq!(unpacked, Vec::from_iter(listed));
+}

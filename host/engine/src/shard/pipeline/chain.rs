@@ -148,6 +148,7 @@ impl FilterChain {
         }
         if let Some(filter) = self.filters.get(position) {
             rows.filter = filter.usage.module.clone();
+            run.out.kept.take_rates(self.monitor, &filter.usage, &rows);
         }
         let is_wanted = |one: &Lineage| self.tap == Tap::All || one.computed.is_some();
         if lineage.iter().any(is_wanted) {

@@ -5,10 +5,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use trapline_config::Name;
-use trapline_model::Batch;
-use trapline_model::batch::{Kind, Record};
+use trapline_config::{FilterUse, Name};
+use trapline_model::batch::{Kind, Record, flag};
 use trapline_model::time::{Micros, Now, SECOND};
+use trapline_model::{Batch, Value};
 
 use super::Pipeline;
 use crate::shard::ids::{AgentId, MonitorId, Target, TargetId};
@@ -27,6 +27,9 @@ pub struct KeptPoll {
     /// Of its end, by the wall clock.
     pub time: Micros,
     pub parts: Vec<Batch>,
+    /// What the filter `rate` has made of them, each with its `scale`. It knows the poll before,
+    /// also where that was not kept.
+    pub rates: Vec<(Batch, f64)>,
     /// For want of room.
     pub omitted: u64,
     bytes: usize,
@@ -109,11 +112,26 @@ impl KeptValues {
     #[inline]
     pub(super) fn take(&mut self, monitor: MonitorId, rows: &Batch) {
         if !self.running.is_empty() {
-            self.take_any(monitor, rows);
+            self.take_any(monitor, rows, None);
         }
     }
 
-    fn take_any(&mut self, monitor: MonitorId, rows: &Batch) {
+    /// The same for what a filter has given, if that is `rate`.
+    #[inline]
+    pub(super) fn take_rates(&mut self, monitor: MonitorId, filter: &FilterUse, rows: &Batch) {
+        if !self.running.is_empty() && &*filter.module == "rate" {
+            let scale = filter.params.get("scale").map_or(Some(1.0), |scale| scale.as_f64());
+            if scale.is_some_and(f64::is_normal) {
+                self.take_any(monitor, rows, scale);
+            }
+        }
+    }
+
+    /// With a scale, the rows are rates.
+    fn take_any(&mut self, monitor: MonitorId, rows: &Batch, scale: Option<f64>) {
+        let is_rate = |row: Record<'_>| {
+            matches!(row.value(), Value::Float(_)) && row.flags() & flag::COUNTER == 0
+        };
         let is_in_it = |name: &str| {
             rows.subjects.agents.iter().any(|&agent| rows.heap.text(agent) == Some(name))
         };
@@ -121,17 +139,20 @@ impl KeptValues {
             self.running.iter().filter(|(it, name, _)| it.monitor == monitor && is_in_it(name));
         for (target, name) in Vec::from_iter(own.map(|(target, name, _)| (*target, name.clone()))) {
             let is_own = |row: Record<'_>| row.kind() == Kind::Value && row.agent() == &*name;
-            let part = rows.select(is_own);
+            let part = rows.select(|row| is_own(row) && (scale.is_none() || is_rate(row)));
             let has_room = |kept: &Self| kept.bytes() + part.size() <= MOST_BYTES;
             while !has_room(self) && self.forget_another_than(target.agent) {}
             let has_room = has_room(self);
             match self.running.iter_mut().find(|(own, ..)| *own == target) {
                 Some((.., poll)) if has_room => {
                     poll.bytes += part.size();
-                    poll.parts.push(part);
+                    match scale {
+                        Some(scale) => poll.rates.push((part, scale)),
+                        None => poll.parts.push(part),
+                    }
                 }
-                Some((.., poll)) => poll.omitted += part.len() as u64,
-                None => {}
+                Some((.., poll)) if scale.is_none() => poll.omitted += part.len() as u64,
+                _ => {}
             }
         }
     }
