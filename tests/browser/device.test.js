@@ -60,6 +60,7 @@ test("from an empty collector to a switch's ports and CPU, and to why a wrong co
     await sees(ports.getByRole("row", { name: /^Et5 / }), "19,946");
     await page.getByRole("row", { name: "Et1 core-1 Et48" }).waitFor();
     await button(page, "Poll now").click();
+    await sees(page, /^Read \d+ values/);
     await sees(region(page, "Traffic in"), /^[\d.]+ Mbit\/s$/);
 
     await button(page, "Get or walk").click();
@@ -77,6 +78,8 @@ test("from an empty collector to a switch's ports and CPU, and to why a wrong co
       credentials: { typo: { version: "2c", community: "pubilc" } },
       agents: { mistyped: { address, credential: "typo" } },
     });
+    await goTo(page, "Agents");
+    await sees(page.getByRole("row", { name: /^mistyped Down/ }), /^No answer$/);
     await openAgent(page, "mistyped");
     await button(page, "Why no data?").click();
     await sees(dialog(page, "Explain mistyped").getByRole("alert"), /community/);
@@ -199,5 +202,72 @@ test("an agent's page shows its own standing alarms, as text, until they clear",
     await alarm.waitFor();
     await host.call("POST", "/v1/alarms/noisy/clear?agent=box");
     await alarm.waitFor({ state: "detached" });
+  });
+});
+
+test("the first look shows traffic, and a healthy switch is explained without a fault", async (t) => {
+  const { address } = await startSwitch(t, { name: "edge", ports: 3 });
+  const host = await startHost(t, { ...LAB, outputs: { prometheus: { type: "scrape" } } });
+  await host.call("POST", "/v1/sets/enable?sets=interfaces,devices");
+  const never = { cron: "0 0 29 2 *" };
+  await host.apply({ schedules: { "interfaces-often": never, "interfaces-seldom": never } });
+  await host.apply({
+    agents: { edge: { address, credential: "lab" } },
+    outputs: { log: { type: "file", path: "log" } },
+  });
+  await eventually(async () => (await host.get("/v1/agents/edge/explain")).problems.length === 0);
+  await signedIn(host, async (page) => {
+    await openAgent(page, "edge");
+    await sees(region(page, "Traffic in"), /^[\d.]+ Mbit\/s$/);
+    await button(page, "Explain").click();
+    const explanation = dialog(page, "Explain edge");
+    await sees(explanation, "All is well.");
+    await sees(explanation, /^computes .*device_/);
+    assert.doesNotMatch(await explanation.innerText(), /[#`]/);
+    await page.keyboard.press("Escape");
+
+    await goTo(page, "Modules");
+    await sees(page.getByRole("row", { name: /^formula / }), "In use");
+    await page.getByRole("link", { name: "formula", exact: true }).click();
+    await sees(page, /^devices$/);
+    await page.getByRole("row", { name: /^value .* required$/ }).waitFor();
+  });
+});
+
+test("a long walk goes on where it stopped, and masks a vendor's key", async (t) => {
+  const tacacsKey = "1.3.6.1.4.1.1991.1.1.3.13.1.4";
+  const more = [`${tacacsKey}.0|4|open sesame`];
+  const { address } = await startSwitch(t, { name: "box", ports: 1200, more });
+  const host = await startHost(t, { ...LAB, agents: { box: { address, credential: "lab" } } });
+  await signedIn(host, async (page) => {
+    await openAgent(page, "box");
+    await button(page, "Get or walk").click();
+    const ask = dialog(page, "Ask box");
+    await field(ask, "Name or OID").fill("ifAlias");
+    await button(ask, "Walk").click();
+    await sees(ask, "The first 1,000 values; there are more.");
+    await button(ask, "Walk on").press("Enter");
+    await sees(ask, /^1,200 values$/);
+    assert.equal(await button(ask, "Walk on").count(), 0);
+    assert.equal(await ask.locator(":focus").count(), 1, "the focus has left the dialog");
+
+    await field(ask, "Name or OID").fill("1.3.6.1.4.1.1991");
+    await button(ask, "Walk").click();
+    await sees(ask, "masked, as a secret");
+    assert.doesNotMatch(await ask.innerText(), /sesame/);
+  });
+});
+
+test("the page of an agent that is gone offers nothing to do with it", async (t) => {
+  const agents = { box: { address: "127.0.0.1", credential: "lab" } };
+  const host = await startHost(t, { ...LAB, agents });
+  await signedIn(host, async (page) => {
+    await openAgent(page, "box");
+    await sees(page, "No monitor polls this agent");
+    await host.call("DELETE", "/v1/agents/box");
+    await sees(page, 'there is no agent "box"');
+    await button(page, "Poll now").waitFor({ state: "hidden" });
+    await host.apply({ agents });
+    await button(page, "Poll now").waitFor();
   });
 });

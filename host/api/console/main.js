@@ -51,7 +51,9 @@ async function enter() {
     if (!(error instanceof ApiError)) throw error;
     if (error.status !== 401) return askForToken(error.message);
     forgetToken();
-    return askForToken("The collector does not know this token. It is mistyped, or has been revoked.");
+    return askForToken(
+      "The collector does not know this token. It is mistyped, or has been revoked.",
+    );
   }
   if (session.token) show((signal) => shell(signal, signOut));
 }

@@ -2,7 +2,7 @@
 
 import { hostEvents } from "./lib/api.js";
 import { h, patch } from "./lib/dom.js";
-import { count } from "./lib/format.js";
+import { short } from "./lib/format.js";
 import { isAdmin, session } from "./lib/session.js";
 import { onStatus, watchStatus } from "./lib/status.js";
 import { NAVIGATION, findPage } from "./routes.js";
@@ -11,12 +11,29 @@ import { icon } from "./ui/icons.js";
 import { themeButton } from "./ui/theme.js";
 import { badge, button, notice } from "./ui/widgets.js";
 
+/** @import { Status } from "./lib/types.js" */
+
+/** What the sidebar tells beside a page's title. @type {Record<string, (status: Status) => [number, string]>} */
+const TROUBLES = {
+  agents: ({ agents }) => [agents.down, "down"],
+  outputs: ({ outputs }) => [outputs.filter(({ error }) => error).length, "failing"],
+  sources({ sources }) {
+    const { failed, held = [] } = Object.groupBy(sources, ({ state }) => state);
+    return failed ? [failed.length, "failing"] : [held.length, "held"];
+  },
+};
+
 /** @param {() => void} signOut @param {AbortSignal} signal */
 function sidebar(signOut, signal) {
-  const down = h("span", { class: "nav-count" });
+  const counts = new Map(
+    Object.keys(TROUBLES).map((path) => [path, h("span", { class: "nav-count" })]),
+  );
   const version = h("span", { class: "muted small" });
   onStatus(signal, (status) => {
-    patch(down, status.agents.down > 0 && badge(`${count(status.agents.down)} down`, "bad"));
+    for (const [path, node] of counts) {
+      const [number = 0, word] = TROUBLES[path]?.(status) ?? [];
+      patch(node, number > 0 && badge(`${short(number)} ${word}`, "bad"));
+    }
     patch(version, status.version);
   });
   const links = NAVIGATION.map(({ title, items }) => [
@@ -24,13 +41,7 @@ function sidebar(signOut, signal) {
     items
       .filter((item) => isAdmin() || !item.adminOnly)
       .map((item) =>
-        h(
-          "a",
-          { href: `#/${item.path}` },
-          icon(item.icon),
-          item.title,
-          item.path === "agents" && down,
-        ),
+        h("a", { href: `#/${item.path}` }, icon(item.icon), item.title, counts.get(item.path)),
       ),
   ]);
   const menu = button("Menu", () => setOpen(!bar.classList.contains("open")), {

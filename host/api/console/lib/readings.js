@@ -4,11 +4,39 @@ import { getLarge, pathOf } from "./api.js";
 
 /**
  * @import { AgentMonitor, MonitorValues, Reading } from "./types.js"
+ * @typedef {{ index?: string, index_display?: string, suffix: string, labels?: Record<string, string> }} Row
+ * @typedef {{ oid: string, name?: string, type: string, unit?: string, rows: number[],
+ *   values: string[], displays: (string | null)[], rates: (number | null)[] }} Column
+ * @typedef {{ name: string, time: string, omitted: number, rows: Row[], columns: Column[] }} Columns
  * @typedef {{ time: string, values: Reading[] }} Series All that one monitor has of one name.
  */
 
 /** With more monitors to fetch than this, one request for all is cheaper. */
-const MOST_REQUESTS = 4;
+const MOST_REQUESTS = 6;
+
+/** The values of a row share its labels. @param {Columns} monitor @returns {MonitorValues} */
+function unpack({ rows, columns, ...monitor }) {
+  /** @type {Reading[]} */
+  const values = [];
+  for (const { oid, name, type, unit, ...lists } of columns) {
+    lists.rows.forEach((position, at) => {
+      const row = rows[position];
+      values.push({
+        oid: oid + row?.suffix,
+        name,
+        index: row?.index,
+        index_display: row?.index_display,
+        type,
+        value: lists.values[at] ?? "",
+        display: lists.displays[at] ?? undefined,
+        unit,
+        labels: row?.labels,
+        rate: lists.rates[at] ?? undefined,
+      });
+    });
+  }
+  return { ...monitor, values };
+}
 
 /** @param {Reading | undefined} reading */
 export function numberOf(reading) {
@@ -25,7 +53,7 @@ export class Readings {
 
   /** @param {string} agent */
   constructor(agent) {
-    this.path = `${pathOf("agents", agent)}/values`;
+    this.path = `${pathOf("agents", agent)}/columns`;
   }
 
   /** Gives whether anything has changed. @param {AgentMonitor[]} statuses */
@@ -35,17 +63,18 @@ export class Readings {
       ({ name, time }) => !known.has(name) || known.get(name)?.time !== time,
     );
     if (stale.length === 0 && known.size === statuses.length) return false;
+    const kept = stale.filter(({ time }) => time);
     const queries =
-      stale.length > MOST_REQUESTS ? [{}] : stale.map(({ name }) => ({ monitor: name }));
-    /** @type {{ monitors: MonitorValues[] }[]} */
+      kept.length > MOST_REQUESTS ? [{}] : kept.map(({ name }) => ({ monitor: name }));
+    /** @type {{ monitors: Columns[] }[]} */
     const replies = await Promise.all(queries.map((query) => getLarge(this.path, query)));
     const fresh = new Map(
-      replies.flatMap(({ monitors }) => monitors).map((one) => [one.name, one]),
+      replies.flatMap(({ monitors }) => monitors).map((one) => [one.name, unpack(one)]),
     );
     this.monitors = new Map(
-      statuses.map(({ name }) => [
+      statuses.map(({ name, time }) => [
         name,
-        fresh.get(name) ?? known.get(name) ?? { name, values: [] },
+        fresh.get(name) ?? (time ? known.get(name) : undefined) ?? { name, values: [] },
       ]),
     );
     this.#named.clear();

@@ -43,14 +43,24 @@ function guessCells(readings) {
   return new Set(cells.map(({ column }) => column)).size <= MOST_COLUMNS ? cells : undefined;
 }
 
+/** The cells of a row share their labels, so each is joined once. @type {WeakMap<object, string>} */
+const labelTexts = new WeakMap();
+/** @type {Record<string, string>} */
+const NO_LABELS = {};
+
+/** A profile may give one name for the same index of two tables. @param {string} index @param {Record<string, string>} labels */
+function keyOf(index, labels) {
+  if (!labelTexts.has(labels)) labelTexts.set(labels, Object.values(labels).join("\n"));
+  return `${index} ${labelTexts.get(labels)}`;
+}
+
 /** @param {Cell[]} cells */
 function rowsOf(cells) {
   /** @type {Map<string, Row>} */
   const rows = new Map();
   for (const { column, index, reading } of cells) {
-    const { labels = {}, index_display: words } = reading;
-    // A profile may give one name for the same index of two tables.
-    const key = `${index} ${Object.values(labels).join("\n")}`;
+    const { labels = NO_LABELS, index_display: words } = reading;
+    const key = keyOf(index, labels);
     const row = rows.get(key) ?? { index: words ?? index, labels, cells: new Map() };
     rows.set(key, row);
     row.cells.set(column, reading);

@@ -30,7 +30,9 @@ import { valuesView } from "./agent/values.js";
 
 const EVERY_MS = 2000;
 /** While a poll that this page waits for is under way. */
-const SOON_MS = 400;
+const SOON_MS = 150;
+/** For so long the page waits for the first values, before it says which monitors it waits for. */
+const PATIENCE_MS = 800;
 const VIEWS = { "": "Overview", values: "All values" };
 
 /** @param {string} name */
@@ -65,7 +67,16 @@ export function agentPage({ name, query, signal }) {
   const [ports, neighbors, values] = [portsCard(), neighborsCard(), valuesView(readings)];
   const events = h("div", { class: "halves" }, recentCard(name, signal), neighbors.node);
   const overview = stack(tiles, ports.node, events);
-  const body = stack(alarmsCard(name, signal), views, overview, values.node);
+  const waiting = h("span", { class: "muted small", role: "status" });
+  const head = agentHeading(name);
+  const openedAt = performance.now();
+  const isPending = () => agent?.state !== "down" && agent?.monitors.some(({ pending }) => pending);
+  const body = stack(
+    alarmsCard(name, signal),
+    h("div", { class: "row views" }, views, waiting),
+    overview,
+    values.node,
+  );
   body.hidden = true;
 
   function showReadings() {
@@ -95,7 +106,9 @@ export function agentPage({ name, query, signal }) {
         button(label, () => choose(key), { "aria-pressed": String(key === view) }),
       ),
     );
-    body.hidden = false;
+    patch(waiting, isPending() && "Reading the device…");
+    const isEarly = views.hidden && performance.now() - openedAt < PATIENCE_MS;
+    body.hidden = Boolean(isEarly && isPending());
   }
 
   /** @param {string} chosen */
@@ -114,20 +127,20 @@ export function agentPage({ name, query, signal }) {
   }
 
   repeat(signal, {
-    everyMs: () =>
-      agent?.state !== "down" && agent?.monitors.some(({ pending }) => pending)
-        ? SOON_MS
-        : EVERY_MS,
+    everyMs: () => (isPending() ? SOON_MS : EVERY_MS),
     load,
     show(status) {
       agent = status;
+      head.classList.remove("gone");
       draw();
     },
     fail(error) {
       if (refusal(error).status === 0) return;
       patch(summary, problem(error));
+      agent = undefined;
+      head.classList.toggle("gone", refusal(error).status === 404);
       body.hidden = true;
     },
   });
-  return stack(agentHeading(name), summary, body);
+  return stack(head, summary, body);
 }

@@ -65,7 +65,12 @@ function agentTable(agents) {
         cell: ({ labels, error, state }) => [
           labelList(labels),
           error &&
-            h("div", { class: state === "up" ? "small warn" : "small muted" }, error.message),
+            h(
+              "div",
+              { class: state === "up" ? "small warn" : "small muted", title: error.message },
+              // The advice that follows would be the same in every row.
+              error.message.split(": ")[0],
+            ),
         ],
       },
       {

@@ -68,13 +68,14 @@ function discard({ name, queued_records: waiting, rejected_records: refused }, r
 }
 
 /** @param {Kept} backlog */
-function state({ name, orphaned }) {
+function state({ name, orphaned, queued_records, rejected_records }) {
   if (orphaned)
     return [badge("Orphaned", "warn"), aside("An output of this name takes it up again.")];
-  const output = latestStatus()?.outputs.find((one) => one.name === name);
-  return (
-    output && [outputHealth(output), outlookOf(output), aside(output.error ?? output.spool_error)]
-  );
+  const known = latestStatus()?.outputs.find((one) => one.name === name);
+  if (!known) return undefined;
+  // The status may be a little older, and one row must not give two counts.
+  const output = { ...known, queued_records, rejected_records };
+  return [outputHealth(output), outlookOf(output), aside(output.error ?? output.spool_error)];
 }
 
 /** @param {{ items: Kept[] }} backlogs */

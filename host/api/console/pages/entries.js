@@ -4,6 +4,7 @@ import { createEntry, deleteEntry, editEntry } from "../forms/entries.js";
 import { OUTPUT_TYPES } from "../forms/output.js";
 import { eventOf, rhythmOf } from "../forms/suggestions.js";
 import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import { nounOf, plural, sentenceCase, some } from "../lib/format.js";
 import { latestStatus } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
@@ -45,15 +46,22 @@ const FIXED_FORMATS = {
   trap: "SNMP",
 };
 
+/** Lines break between the names, and not at their hyphens. @param {string[]} names */
+const listOf = (names) =>
+  some(names)
+    .split(/( )/)
+    .map((part) => (part === " " ? part : h("span", { class: "whole" }, part)));
+
 /** @param {string} everyone @returns {Column<Keys>} */
 const audience = (everyone) => ({
   title: "Agents",
   cell: ({ select, agents }) =>
-    select ? labelList(select) : agents ? some(agents) : muted(everyone),
+    select ? labelList(select) : agents ? listOf(agents) : muted(everyone),
 });
 
 /** @param {Keys[]} stages */
-const moduleNames = (stages = []) => some(stages.map(({ use }) => use)) || muted("none");
+const moduleNames = (stages = []) =>
+  stages.length > 0 ? listOf(stages.map(({ use }) => use)) : muted("none");
 
 /** @type {Column<Keys>} */
 const FILTERS = {
@@ -93,7 +101,7 @@ const LISTS = {
           mono(some([...get, ...walk, ...profiles].map((oid) => oid.split("::").at(-1)))),
       },
       audience("all"),
-      { title: "Runs on", cell: ({ on }) => some(on) },
+      { title: "Runs on", cell: ({ on }) => listOf(on) },
       FILTERS,
     ],
   },
@@ -102,7 +110,10 @@ const LISTS = {
     advice:
       "A trap that no trap monitor wants is counted, but not recorded. One with no settings takes them all.",
     columns: [
-      { title: "Trap", cell: ({ trap }) => (trap ? mono(trap) : muted("every trap")) },
+      {
+        title: "Trap",
+        cell: ({ trap }) => (trap ? mono(trap.split("::").at(-1)) : muted("every trap")),
+      },
       audience("every sender"),
       FILTERS,
     ],
@@ -175,14 +186,17 @@ const LISTS = {
         title: "Sends to",
         cell: ({ type, path, url, address, topic }) => [
           Reflect.get(OUTPUT_TYPES, type) ?? type,
-          aside((path ?? url ?? address ?? topic) && mono(path ?? url ?? address ?? topic)),
+          aside(
+            (path ?? url ?? address ?? topic) &&
+              h("span", { class: "mono place" }, path ?? url ?? address ?? topic),
+          ),
         ],
       },
       {
         title: "Format",
         cell: ({ type, format }) => Reflect.get(FIXED_FORMATS, type) ?? format ?? "json",
       },
-      { title: "Monitors", cell: ({ monitors }) => (monitors ? some(monitors) : muted("all")) },
+      { title: "Monitors", cell: ({ monitors }) => (monitors ? listOf(monitors) : muted("all")) },
       { title: "Delivery", style: "prose", cell: delivery },
     ],
   },

@@ -3,6 +3,7 @@
 import { get, pathOf, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, clock, count, dateTime, percent, plural, some } from "../lib/format.js";
+import { isObject, toJson } from "../lib/json.js";
 import { confirmAction } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
@@ -22,10 +23,10 @@ import {
   writeButton,
 } from "../ui/widgets.js";
 import { stateNote, uploadModule } from "./module-upload.js";
-import { costOf, moduleState } from "./modules.js";
+import { costOf, moduleState, transformingWith } from "./modules.js";
 
 /**
- * @import { Module, ModuleFile, ModuleVersion, Page } from "../lib/types.js"
+ * @import { Keys, Module, ModuleFile, ModuleVersion, Page } from "../lib/types.js"
  * @typedef {{ time: string, level: string, message: string, skipped?: number }} LogLine
  */
 
@@ -170,6 +171,27 @@ function logCard(title, lines) {
   );
 }
 
+/** @param {Keys | undefined} schema */
+function parametersCard(schema) {
+  const all = Object.entries(isObject(schema?.properties) ? schema.properties : {});
+  const required = [schema?.required].flat();
+  return (
+    all.length > 0 &&
+    card(
+      "Parameters",
+      table(all, [
+        { title: "Name", cell: ([key]) => h("span", { class: "name mono" }, key) },
+        { title: "Meaning", cell: ([, one]) => String(one?.description ?? "") },
+        {
+          title: "Default",
+          cell: ([key, one]) =>
+            required.includes(key) ? "required" : mono(toJson(one?.default ?? undefined)),
+        },
+      ]),
+    )
+  );
+}
+
 /** @param {string} name @returns {Promise<{ module: Module, log: LogLine[], shadowLog: LogLine[] }>} */
 async function load(name) {
   const path = pathOf("modules", name);
@@ -188,9 +210,8 @@ async function load(name) {
 /** @param {Awaited<ReturnType<typeof load>>} loaded */
 function render({ module, log, shadowLog }) {
   const { name, candidate, earlier, description } = module;
-  const users = [
-    ...new Set(module.used_by.map((path) => path.replace(/^[\w-]+\.|\.filters\[\d+\]$|"/g, ""))),
-  ];
+  const entries = module.used_by.map((path) => path.replace(/^[\w-]+\.|\.\w+\[\d+\]$|"/g, ""));
+  const users = [...new Set([...entries, ...transformingWith(name)])];
   return [
     card(
       "Version in use",
@@ -211,6 +232,7 @@ function render({ module, log, shadowLog }) {
       ],
     ),
     candidate && shadowCard(name, candidate),
+    parametersCard(description?.params_schema),
     earlier.length > 0 &&
       card(
         "Earlier versions",

@@ -1,6 +1,7 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
+import { latestStatus } from "../lib/status.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
 import { table } from "../ui/table.js";
@@ -15,9 +16,17 @@ export function costOf({ rows, nanos_per_row: nanos = 0 }) {
   return nanos < 1000 ? `${nanos} ns` : `${count(Math.round(nanos / 100) / 10)} µs`;
 }
 
+/** The monitors whose transforms have it. No entry names it if a profile does. @param {string} module */
+export function transformingWith(module) {
+  const transforms = latestStatus()?.ledger.filter(({ stage }) => stage === "transform") ?? [];
+  const places = transforms.map(({ name = "" }) => name.split(/[/#]/));
+  return places.flatMap(([monitor = "", used]) => (used === module ? monitor : []));
+}
+
 /** @param {Module} module */
-export function moduleState({ error, quarantined, used_by: uses, candidate }) {
-  const working = uses.length > 0 ? badge("In use", "good") : badge("Unused");
+export function moduleState({ name, error, quarantined, used_by: uses, candidate }) {
+  const working =
+    uses.length + transformingWith(name).length > 0 ? badge("In use", "good") : badge("Unused");
   return h(
     "span",
     { class: "labels" },

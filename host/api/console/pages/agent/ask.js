@@ -86,6 +86,8 @@ export function askAgent(name) {
       ),
       all.length > 0 && card("", h("div", { class: "readings" }, grid.node)),
     );
+    // The button that had the focus is gone.
+    if (earlier.length > 0) outcome.querySelector("button")?.focus();
   }
   const get = () =>
     ask("get", {

@@ -1,6 +1,7 @@
 // An agent's standing alarms, and its latest traps and failed polls.
 
 import { get } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
 import { count } from "../../lib/format.js";
 import { live } from "../../ui/live.js";
 import { table } from "../../ui/table.js";
@@ -26,8 +27,8 @@ export function alarmsCard(agent, signal) {
           style: "tight",
           cell: ({ severity }) => severityBadge(severity),
         },
-        { title: "Alarm", style: "tight", cell: ({ name }) => name },
-        { title: "Message", cell: ({ message }) => message },
+        { title: "Rule", style: "tight", cell: ({ name }) => h("span", { class: "name" }, name) },
+        { title: "Message", style: "prose", cell: ({ message }) => message },
         { title: "Since", style: "tight", cell: (alarm) => since(alarm.since) },
       ]),
       link(total > items.length ? `All ${count(total)}` : "Manage", "alarms", { q: agent }),

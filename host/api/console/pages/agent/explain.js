@@ -2,7 +2,7 @@
 
 import { get, pathOf } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { count, milliseconds, plural } from "../../lib/format.js";
+import { count, milliseconds, plural, some } from "../../lib/format.js";
 import { Dialog } from "../../ui/dialog.js";
 import {
   aside,
@@ -10,6 +10,7 @@ import {
   button,
   card,
   facts,
+  mono,
   muted,
   notice,
   padded,
@@ -20,7 +21,7 @@ import { checkAgent } from "../agent-check.js";
 
 /**
  * @import { Failure, ProfileInUse } from "../../lib/types.js"
- * @typedef {{ module: string, came_in: number, went_on: number, dropped: number }} Step
+ * @typedef {{ module: string, purpose: string, came_in: number, went_on: number, dropped: number }} Step
  * @typedef {{ time: string, duration_ms: number, values: number }} LastPoll
  * @typedef {{ name: string, kind: "poll" | "trap", serves: boolean, why: string, when?: string,
  *   last_poll?: LastPoll, error?: Failure, profiles?: ProfileInUse[], transforms?: Step[],
@@ -30,16 +31,20 @@ import { checkAgent } from "../agent-check.js";
 
 const MOST_MONITORS = 200;
 
+/** The collector puts keys and commands in backquotes. @param {string} text */
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? mono(part) : part));
+
 /** @param {Step[]} steps */
 const stepList = (steps) =>
   steps.length > 0 &&
-  steps.map(({ module, came_in: cameIn, went_on: wentOn, dropped }) =>
+  steps.map(({ module, purpose, came_in: cameIn, went_on: wentOn, dropped }) =>
     h(
       "div",
       {},
       module,
-      muted(` ${count(cameIn)} in, ${count(wentOn)} on`),
+      muted(` ${count(cameIn)} in, ${count(wentOn)} out`),
       dropped > 0 && h("span", { class: "bad" }, `, ${count(dropped)} dropped`),
+      aside(purpose),
     ),
   );
 
@@ -61,7 +66,7 @@ function served({
     name,
     padded(
       facts({
-        "Serves it": why,
+        "Serves it": withCode(why),
         Runs: when,
         "Last poll": error
           ? h("span", { class: "bad" }, `failed: ${error.reason}`)
@@ -81,7 +86,7 @@ function served({
                   {},
                   name,
                   muted(takes === "all" ? " takes all values" : " takes the news"),
-                  error && h("div", { class: "bad" }, error),
+                  error && h("span", { class: "bad" }, ", and is failing"),
                 ),
               ),
       }),
@@ -96,7 +101,8 @@ function problemNotice(text, monitors) {
   const cause = monitors
     .flatMap(({ problems = [] }) => problems)
     .find((one) => text.endsWith(`: ${one}`));
-  return notice("bad", cause ?? text, aside(cause && `In ${text.slice(0, -cause.length - 2)}`));
+  const names = cause && some(text.slice(0, -cause.length - 2).split(", "), 6);
+  return notice("bad", h("p", {}, withCode(cause ?? text)), aside(names && `In ${names}`));
 }
 
 /** @param {{ problems: string[], monitors: Explained[] }} explanation */
@@ -124,7 +130,7 @@ function render({ problems, monitors }) {
         h("summary", {}, `Not serving it: ${plural(others.length, "monitor")}`),
         others
           .slice(0, MOST_MONITORS)
-          .map(({ name, why }) => h("p", {}, h("strong", {}, name), `: ${why}`)),
+          .map(({ name, why }) => h("p", {}, h("strong", {}, name), withCode(`: ${why}`))),
         rest(others),
       ),
   ];

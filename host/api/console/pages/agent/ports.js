@@ -52,13 +52,14 @@ function total(...numbers) {
   return known.length > 0 ? sum(known) : undefined;
 }
 
-/** @param {string} index @param {Record<string, Reading>} cells @param {Record<string, string>} labels @param {string} time @returns {Port} */
+/** @param {string} index @param {Record<string, Reading>} cells @param {Record<string, string>[]} labels of each monitor @param {string} time @returns {Port} */
 function portOf(index, cells, labels, time) {
   /** @param {string} name */
-  const text = (name) => cells[name]?.display ?? cells[name]?.value ?? labels[name] ?? "";
+  const label = (name) => labels.findLast((own) => name in own)?.[name];
   /** @param {string} name */
-  const number = (name) =>
-    numberOf(cells[name]) ?? (labels[name] ? Number(labels[name]) : undefined);
+  const text = (name) => cells[name]?.display ?? cells[name]?.value ?? label(name) ?? "";
+  /** @param {string} name */
+  const number = (name) => numberOf(cells[name]) ?? (label(name) ? Number(label(name)) : undefined);
   /** A 64-bit counter that stays at 0 is not kept by the device. @param {string} way */
   function traffic(way) {
     const [wide, narrow] = [cells[`ifHC${way}Octets`], cells[`if${way}Octets`]];
@@ -83,17 +84,18 @@ function portOf(index, cells, labels, time) {
 
 /** In the order of ifIndex. @param {Readings} readings */
 export function portsOf(readings) {
-  /** @type {Map<string, { cells: Record<string, Reading>, labels: Record<string, string>, time: string }>} */
+  /** @type {Map<string, { cells: Record<string, Reading>, labels: Record<string, string>[], time: string }>} */
   const rows = new Map();
   for (const name of OBJECTS) {
+    const isTraffic = name.endsWith("InOctets");
     for (const { time, values } of readings.all(name)) {
       for (const reading of values) {
         const { index = "", labels } = reading;
-        const found = rows.get(index) ?? { cells: {}, labels: {}, time: "" };
-        rows.set(index, found);
+        let found = rows.get(index);
+        if (!found) rows.set(index, (found = { cells: {}, labels: [], time: "" }));
         found.cells[name] = reading;
-        Object.assign(found.labels, labels);
-        if (name.endsWith("InOctets")) found.time = time;
+        if (labels && labels !== found.labels.at(-1)) found.labels.push(labels);
+        if (isTraffic) found.time = time;
       }
     }
   }
