@@ -33,7 +33,7 @@ test("an alarm shows as text and is cleared by hand, and its rule is edited", as
 
     await goTo(page, "Alarm rules");
     await button(page, "Edit port-down").click();
-    const editor = dialog(page, "Edit alarm port-down");
+    const editor = dialog(page, "Edit alarm rule port-down");
     await field(editor, "Severity").selectOption("minor");
     await save(editor);
     assert.deepEqual(await host.get("/v1/alarms/port-down"), { ...rule, severity: "minor" });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { sees, signedIn } from "./support/browser.js";
+import { button, dialog, goTo, sees, signedIn } from "./support/browser.js";
 import { LAB, startHost } from "./support/host.js";
 import { sendTrap } from "./support/net-snmp.js";
 import { eventually } from "./support/process.js";
@@ -82,5 +82,30 @@ test("every page fits a phone, and its controls have names and take the keyboard
       await page.keyboard.press("Escape");
       await add.and(page.locator(":focus")).waitFor();
     }
+  });
+});
+
+test("a new collector is asked for its modules early, and a late form opens over no other page", async (t) => {
+  const host = await startHost(t);
+  await signedIn(host, async (page) => {
+    await sees(page, "First steps");
+    const early = page.waitForResponse("**/v1/modules");
+    await page.reload();
+    await early;
+
+    /** @type {() => void} */
+    let release = () => {};
+    const released = new Promise((resolve) => (release = () => resolve(undefined)));
+    await page.route("**/v1/modules", (route) => released.then(() => route.continue()));
+    await button(page, "Add an output").click();
+    await sees(page, "Getting the form ready");
+    await goTo(page, "Credentials");
+    release();
+    // The button does nothing while the other form is on its way.
+    await eventually(async () => {
+      await button(page, "Add credential").dispatchEvent("click");
+      return page.getByRole("dialog").count();
+    });
+    assert.equal(await dialog(page, "New output").count(), 0);
   });
 });

@@ -49,6 +49,8 @@ let opening = false;
 async function open(kind, draft, storedAt) {
   if (opening) return undefined;
   opening = true;
+  const page = () => location.hash.split("?")[0];
+  const askedOn = page();
   const slow = setTimeout(() => toast("Getting the form ready…", "info"), SLOW_MS);
   const [form, stored] = await Promise.all([
     FORMS[kind](),
@@ -57,6 +59,7 @@ async function open(kind, draft, storedAt) {
     opening = false;
     clearTimeout(slow);
   });
+  if (page() !== askedOn) return undefined;
   return new Editor(kind, form, draft, stored).done;
 }
 

@@ -87,7 +87,8 @@ export const sentenceCase = (key) =>
   key.charAt(0).toUpperCase() + key.slice(1).replace(/[-_]/g, " ");
 
 /** Makes `trap-monitors` into `trap monitor`. @param {string} kind */
-export const nounOf = (kind) => kind.slice(0, -1).replace("-", " ");
+export const nounOf = (kind) =>
+  kind === "alarms" ? "alarm rule" : kind.slice(0, -1).replace("-", " ");
 
 /** The first few of a long list. @param {string[]} items */
 export function some(items, most = 3) {

@@ -49,7 +49,7 @@ const FIXED_FORMATS = {
 /** Lines break between the names, and not at their hyphens. @param {string[]} names */
 const listOf = (names) =>
   some(names)
-    .split(/( )/)
+    .split(/((?<=,) | (?=and ))/)
     .map((part) => (part === " " ? part : h("span", { class: "whole" }, part)));
 
 /** @param {string} everyone @returns {Column<Keys>} */

@@ -5,7 +5,7 @@ import { onStatus, rates, totals } from "../lib/status.js";
 import { chart } from "../ui/chart.js";
 import { confirmAction } from "../ui/dialog.js";
 import { live } from "../ui/live.js";
-import { heading, link, notice, stack, writeButton } from "../ui/widgets.js";
+import { heading, link, notice, refusal, stack, writeButton } from "../ui/widgets.js";
 import { firstSteps } from "./first-steps.js";
 import { alertsCard, backlogCard, clusterCard, ledgerCard } from "./overview-tables.js";
 import { enableSets } from "./ready-sets.js";
@@ -110,7 +110,11 @@ export function overviewPage({ signal }) {
   );
   activity.hidden = true;
 
+  let hasAskedForModules = false;
   onStatus(signal, (status) => {
+    // A new collector takes seconds to compile its modules, which the later steps' forms need.
+    if (status.entries.outputs === 0 && !hasAskedForModules) get("/v1/modules").catch(refusal);
+    hasAskedForModules = true;
     patch(
       about,
       `Running for ${span(status.uptime_seconds)} · revision ${status.revision} · totals of the last ${span(status.counted_seconds)}`,
