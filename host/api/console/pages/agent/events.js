@@ -27,7 +27,7 @@ export function alarmsCard(agent, signal) {
           style: "tight",
           cell: ({ severity }) => severityBadge(severity),
         },
-        { title: "Rule", style: "tight", cell: ({ name }) => h("span", { class: "name" }, name) },
+        { title: "Alarm", style: "tight", cell: ({ name }) => h("span", { class: "name" }, name) },
         { title: "Message", style: "prose", cell: ({ message }) => message },
         { title: "Since", style: "tight", cell: (alarm) => since(alarm.since) },
       ]),
