@@ -6,6 +6,7 @@ mod deploy;
 mod difference;
 mod inspect;
 mod new;
+mod polls;
 mod recording;
 mod replay;
 mod target;

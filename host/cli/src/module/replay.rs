@@ -8,8 +8,8 @@ use trapline_engine::{FilterReplay, ReplayOutcome};
 use trapline_model::batch::Kind;
 use trapline_sandbox::{FormatterInstance, Module, Sandbox};
 
-use super::recording;
 use super::text::{count, indent};
+use super::{polls, recording};
 use crate::terminal::note;
 
 /// The ids of records are `test-0`, `test-1` and so on.
@@ -34,21 +34,25 @@ pub fn filter(
     let json = sandbox.builtin("json").context("the built-in json format is missing")??;
     let (mut json, mut outcome) = (json.formatter(&json!({}))?, Outcome::default());
     let (mut rehearsal, mut passed_over) = (FilterReplay::new(name, module.clone(), params), 0_u64);
-    for record in recording::records(input) {
-        let (line, mut rows) = record?;
+    let mut batches: Box<dyn Iterator<Item = _>> = Box::new(recording::records(input));
+    if module.sees_table_rows() {
+        batches = Box::new(polls::join(batches)?.into_iter().map(Ok));
+    }
+    for batch in batches {
+        let (line, mut rows) = batch?;
         let is_for_it = match Kind::from_code(rows.kinds[0]) {
             Kind::Alert | Kind::Alarm => false,
             Kind::Trap => !module.description().has_trait("values-only"),
             _ => !module.description().has_trait("traps-only"),
         };
         if !is_for_it {
-            passed_over += 1;
+            passed_over += rows.len() as u64;
             continue;
         }
         // `had_previous` is what an earlier filter said, and no filter gets that from a host.
         rows.flags.fill(0);
-        rehearsal.feed(&rows);
-        outcome.rows_in += 1;
+        rehearsal.feed_poll(&rows);
+        outcome.rows_in += rows.len() as u64;
         outcome
             .add(rehearsal.so_far(), module, &mut json)
             .with_context(|| format!("line {line}"))?;

@@ -115,23 +115,36 @@ impl FilterReplay {
     /// Filters never get alerts, so those are passed over.
     pub fn feed(&mut self, rows: &Batch) {
         for record in rows.records().filter(|record| record.kind() != Kind::Alert) {
-            self.run_until(record.time());
-            let at = self.position(&rows.monitor, record.kind() == Kind::Trap);
+            self.feed_together(rows, &[record]);
+        }
+    }
+
+    /// The rows of one poll of one agent, which the filter gets in one call.
+    pub fn feed_poll(&mut self, rows: &Batch) {
+        self.feed_together(rows, &Vec::from_iter(rows.records()));
+    }
+
+    fn feed_together(&mut self, rows: &Batch, records: &[Record<'_>]) {
+        let Some(last) = records.last() else { return };
+        self.run_until(last.time());
+        let at = self.position(&rows.monitor, last.kind() == Kind::Trap);
+        let (mut copier, mut series) = (Copier::new(rows), Vec::new());
+        for &record in records {
             let (own, polls) = (self.series(at, record, record.oid()), self.series(at, record, ""));
-            let (mut copier, mut series) = (Copier::new(rows), vec![own]);
-            copier.copy(record, Edit::default());
             let failing = &mut self.monitors[at].1.failing;
             if record.kind() == Kind::Unreachable && own == polls {
                 failing.insert(polls);
             } else if record.kind() == Kind::Value && failing.remove(&polls) {
                 copier.copy(record, Edit::default());
-                copier.target().kinds[0] = Kind::Recovery as u8;
-                series.insert(0, polls);
+                copier.target().kinds[series.len()] = Kind::Recovery as u8;
+                series.push(polls);
             }
-            let rows = Batch { filter: Name::default(), ..copier.finish() };
-            let batch = ClosedBatch { rows, series, informs: Informs::default(), clock_offset: 0 };
-            self.run(at, |chain, run| chain.process(run, batch));
+            copier.copy(record, Edit::default());
+            series.push(own);
         }
+        let rows = Batch { filter: Name::default(), ..copier.finish() };
+        let batch = ClosedBatch { rows, series, informs: Informs::default(), clock_offset: 0 };
+        self.run(at, |chain, run| chain.process(run, batch));
     }
 
     /// What the filter has done since this was last asked.
