@@ -6,6 +6,7 @@ mod deploying;
 mod examples;
 mod formatters;
 mod instances;
+mod languages;
 mod recordings;
 mod tutorial;
 
@@ -38,7 +39,18 @@ fn developer(program: &str, folder: &Path) -> Command {
     command.env("PATH", path.unwrap()).env("CARGO_TARGET_DIR", cache().join("guests"));
     command.env("CARGO_PROFILE_RELEASE_LTO", "false").env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "1");
     command.env("TRAPLINE_NO_SYSTEM_MIBS", "1");
+    // The toolchains of JavaScript and Python come from what scripts/setup has fetched.
+    let fetched = repository().join("target/tools/module-packages");
+    command.env("npm_config_cache", fetched.join("npm")).env("npm_config_offline", "true");
+    command.env("PIP_FIND_LINKS", fetched.join("wheels")).env("PIP_NO_INDEX", "1");
     command
+}
+
+/// Makes this cache the one that the tests' hosts have, so that an interpreter is compiled once.
+fn share_compiled_code(code_cache: &Path) {
+    let shared = cache().join("compiled-by-hosts");
+    fs::create_dir_all(&shared).and_then(|()| fs::create_dir_all(code_cache)).unwrap();
+    std::os::unix::fs::symlink(shared, code_cache.join("modules")).unwrap();
 }
 
 /// With no deadline, since compiling may take minutes.

@@ -1,4 +1,4 @@
-//! Lists the files of the SDK and the WIT, which `trapline module new` writes out.
+//! Lists the files of the SDKs and the WIT, which `trapline module new` writes out.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -8,7 +8,7 @@ use std::{env, fs};
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let mut list = String::new();
-    for name in ["sdk/Cargo.toml", "sdk/src", "wit"] {
+    for name in ["sdk/Cargo.toml", "sdk/src", "sdk/js/trapline", "sdk/python/trapline", "wit"] {
         println!("cargo::rerun-if-changed={}", root.join(name).display());
         add(&root, name, &mut list)?;
     }
@@ -23,7 +23,10 @@ fn add(root: &Path, name: &str, list: &mut String) -> Result<(), Box<dyn Error>>
             .collect::<std::io::Result<Vec<_>>>()?;
         names.sort();
         names.iter().try_for_each(|name| add(root, name, list))?;
-    } else if [".rs", ".toml", ".wit"].iter().any(|ending| name.ends_with(ending)) {
+    } else if [".rs", ".toml", ".js", ".ts", ".py", ".wit"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
+    {
         writeln!(list, "({name:?}, include_str!({path:?})),")?;
     }
     Ok(())

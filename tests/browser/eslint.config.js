@@ -28,6 +28,10 @@ export default [
     },
   },
   {
+    files: ["sdk/js/**/*.js", "tests/fixtures/every-hook/*.js"],
+    languageOptions: { globals: { atob: "readonly", btoa: "readonly", console: "writable" } },
+  },
+  {
     files: ["tests/browser/**/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },

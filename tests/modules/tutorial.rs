@@ -3,7 +3,22 @@
 use super::*;
 
 #[test]
-fn the_commands_of_the_tutorial_give_a_live_filter() {
+fn the_tutorial_gives_a_live_filter_in_rust() {
+    let folder = follow_the_tutorial("rust", "src/lib.rs");
+    assert_says(&native_tests(&folder.path().join("changes")), &["2 passed"]);
+}
+
+#[test]
+fn the_tutorial_gives_a_live_filter_in_javascript() {
+    follow_the_tutorial("js", "src/index.js");
+}
+
+#[test]
+fn the_tutorial_gives_a_live_filter_in_python() {
+    follow_the_tutorial("python", "src/main.py");
+}
+
+fn follow_the_tutorial(language: &str, source: &str) -> TempDir {
     let page = fs::read_to_string(repository().join("docs/modules.md")).unwrap();
     let tutorial = page.split("\n## ").find(|section| section.starts_with("Tutorial")).unwrap();
     let mut blocks =
@@ -12,7 +27,7 @@ fn the_commands_of_the_tutorial_give_a_live_filter() {
         panic!()
     };
 
-    // Only the ports are changed, to free ones.
+    // Only the choice of language is changed, and the ports, to free ones.
     let folder = TempDir::new().unwrap();
     let shell = |script: &str, api: &str| {
         let mut command = developer("bash", folder.path());
@@ -28,6 +43,10 @@ fn the_commands_of_the_tutorial_give_a_live_filter() {
     });
     let api = host.announced("API listening on http://", 1).remove(0);
     let script = String::from_iter(blocks).replace("16100", &switch.announced(", port ", 1)[0]);
+    let script = script.replace("language=rust", &format!("language={language}"));
+    // `module test` and the collector would each compile the same interpreter.
+    let share = r#"mkdir target && ln -s "$TRAPLINE_DATA_DIR/cache" target/compiled"#;
+    let script = script.replace("cd changes\n", &format!("cd changes\n{share}\n"));
     // A tail that gets no record would wait for ever.
     let script = script.replace("trapline tail", "timeout 60 trapline tail");
     let printed = patiently(&mut shell(&script, &api)).success();
@@ -50,12 +69,13 @@ fn the_commands_of_the_tutorial_give_a_live_filter() {
     assert_eq!(column(&live, "checked"), json!([null, null, true]));
     assert_has(&live[2], json!({"name": "sysUpTime", "had_previous": true}));
 
-    let (project, source) = (folder.path().join("changes"), "src/lib.rs");
-    let code = tutorial.split("```rust\n").nth(1).unwrap().split_once("```").unwrap().0;
+    let code = tutorial.split(&format!("```{language}\n")).nth(1).unwrap();
     let template =
-        fs::read_to_string(repository().join("host/cli/scaffold/filter").join(source)).unwrap();
-    assert_says(&template, &Vec::from_iter(code.lines()));
-    assert_says(&native_tests(&project), &["2 passed"]);
+        repository().join("host/cli/scaffold").join(language).join("filter").join(source);
+    let lines = code.split_once("```").unwrap().0.lines();
+    assert_says(&fs::read_to_string(template).unwrap(), &Vec::from_iter(lines));
+    drop((host, switch));
+    folder
 }
 
 /// In the profile of the builds, whose macros are then not compiled again.

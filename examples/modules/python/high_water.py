@@ -1,25 +1,34 @@
-"""Passes a number when it is the highest that its series has had."""
+"""To try it, put it in the place of src/main.py in a new module."""
 
-from typing import Any
-
-from simple_filter import Fields, Row, SimpleFilter
+from trapline import Filter, Output, Row, State
 
 
-# componentize-py looks for a class with the name of the interface.
-class Filtering(SimpleFilter):
-    name = "high-water"
-    version = "0.1.0"
-    about = "Passes a number when it is the highest so far."
+class HighWater(Filter):
+    about = "Passes a number when it is the highest of late."
+    state_version = 1
 
-    def parameters(self) -> dict[str, Any]:
-        about = "By how much a number must beat the highest one."
-        return {"margin": {"type": "number", "minimum": 0, "default": 0, "description": about}}
+    parameters = {
+        "margin": {
+            "type": "number",
+            "minimum": 0,
+            "default": 0,
+            "description": "By how much a number must beat the highest one.",
+        },
+        "forget-after": {
+            "type": "duration",
+            "default": "1d",
+            "description": "How long the highest number stands.",
+        },
+    }
 
-    def judge(self, row: Row, state: dict[str, Any]) -> Fields | None:
-        if not isinstance(row.value, int | float):
-            return None
-        highest = state.get("highest")
-        if highest is not None and row.value - highest <= self.params["margin"]:
-            return None
-        state["highest"] = row.value
-        return {} if highest is None else {"rise": row.value - highest}
+    def sample(self, state: State, row: Row, out: Output) -> None:
+        if row.number is None:
+            return
+        rise = row.number - state["highest"] if "highest" in state else None
+        if rise is None or rise > self.params["margin"]:
+            state["highest"] = row.number
+            out.pass_row(row, fields={} if rise is None else {"rise": rise})
+            out.set_timer(self.params["forget-after"])
+
+    def timer(self, state: State, out: Output) -> None:
+        state.clear()

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::build;
+use super::build::build;
+use super::project::Project;
 
 /// As much as a host takes in one request.
 const MAX_FILE_BYTES: usize = trapline_api::MAX_BODY_BYTES;
@@ -15,21 +16,24 @@ const MAX_FILE_BYTES: usize = trapline_api::MAX_BODY_BYTES;
 pub struct Component {
     pub name: String,
     pub bytes: Vec<u8>,
+    /// Where its machine code may be kept.
+    pub code_cache: Option<PathBuf>,
 }
 
 impl Component {
     /// That file, or else the module of this folder, built afresh if its sources have changed.
     pub fn get(file: Option<&Path>, name: Option<String>) -> Result<Self> {
-        let (own_name, bytes) = match file {
+        let (own_name, bytes, code_cache) = match file {
             Some(file) => {
-                (file.file_stem().unwrap_or_default().display().to_string(), read_file(file)?)
+                (file.file_stem().unwrap_or_default().display().to_string(), read_file(file)?, None)
             }
             None => {
-                let project = build::Project::find()?;
-                (project.name.clone(), project.build(&project.component_path())?)
+                let project = Project::find()?;
+                let bytes = build(&project, &project.component_path())?;
+                (project.name.clone(), bytes, project.code_cache())
             }
         };
-        Ok(Self { name: name.unwrap_or(own_name), bytes })
+        Ok(Self { name: name.unwrap_or(own_name), bytes, code_cache })
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Args {
     /// A component in any language [default: the module of this folder, built if need be]
     #[arg(value_name = "FILE.wasm")]
     file: Option<PathBuf>,
-    /// What the configuration calls it [default: the name of the crate or the file]
+    /// What the configuration calls it [default: the name of the module or the file]
     #[arg(long)]
     name: Option<String>,
     /// Run it beside the version in use, on the same input, and only compare the two
@@ -50,7 +50,7 @@ struct Limits {
 pub fn run(Args { file, name, shadow, limits, connection }: Args) -> Result<()> {
     // First, since a build may take a minute.
     let client = connection.open()?;
-    let Component { name, bytes } = Component::get(file.as_deref(), name)?;
+    let Component { name, bytes, .. } = Component::get(file.as_deref(), name)?;
     let Limits { memory, time, output, log_rate } = limits;
     let limits = ModuleLimits { memory, time, output, log_rate };
     print_outcome("deployed", &client.deploy_module(&name, &bytes, limits, shadow)?.read()?)

@@ -7,6 +7,7 @@ mod difference;
 mod inspect;
 mod new;
 mod polls;
+mod project;
 mod recording;
 mod replay;
 mod target;
@@ -21,7 +22,7 @@ use crate::client::connection::Connection;
 
 #[derive(clap::Subcommand)]
 pub enum Args {
-    /// Make a folder with a working filter or formatter in Rust, and its tests
+    /// Make a folder with a working filter or formatter, and its tests
     New(new::Args),
     /// Compile the module of this folder to NAME.wasm
     Build(build::Args),

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::build::Project;
+use super::project::Project;
 use crate::client::connection::Connection;
 
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use trapline_sandbox::{Limits, Module, Sandbox, World};
 
-use super::build::Project;
 use super::component::{Component, read_file};
+use super::project::Project;
 use super::replay::{self, Outcome};
 use super::text::{count, indent, say, write_lines};
 use super::{difference, recording};
@@ -32,7 +32,7 @@ pub struct Args {
     /// Write what the module gives to the expected file, instead of comparing
     #[arg(long)]
     write: bool,
-    /// What records give as their filter [default: the name of the crate or the file]
+    /// What records give as their filter [default: the name of the module or the file]
     #[arg(long)]
     name: Option<String>,
 }
@@ -59,9 +59,9 @@ pub fn run(Args { mut files, params, write, name }: Args) -> Result<()> {
     let tests = Project::find().map(|project| project.folder).unwrap_or_default().join("tests");
     let input = files.first().cloned().unwrap_or_else(|| tests.join("input.jsonl"));
 
-    let Component { name, bytes } = Component::get(file.as_deref(), name)?;
+    let Component { name, bytes, code_cache } = Component::get(file.as_deref(), name)?;
     let recorded = recording::read_text(&input)?;
-    let sandbox = Sandbox::new(None)?;
+    let sandbox = Sandbox::new(code_cache.as_deref())?;
     // A recording passes far faster than it was made.
     let limits = Limits { log_rate: u32::MAX, ..Limits::default() };
     let module = sandbox
