@@ -18,7 +18,8 @@ from . import (
     discovery,
     filter_cost,
     fleet,
-    fleet_prometheus,
+    fleet_exporter,
+    fleet_outage,
     growth,
     idle,
     interval,
@@ -28,6 +29,7 @@ from . import (
     polls,
     profiles,
     scale,
+    sets,
     soak,
     stress,
     swaps,
@@ -42,14 +44,18 @@ from .report import Report
 from .settings import ROOT, Settings
 
 SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
+    "fleet": fleet.run,
+    "fleet-dead": fleet.run_dead,
+    "fleet-growth": fleet.run_growth,
+    "fleet-outage": fleet_outage.run,
+    "fleet-exporter": fleet_exporter.run,
     "traps": traps.run,
     "polls": polls.run,
     "v3-traps": traps.run_v3,
     "v3-polls": polls.run_v3,
     "walk": walk.run,
     "scale": scale.run,
-    "fleet": fleet.run,
-    "fleet-prometheus": fleet_prometheus.run,
+    "sets": sets.run,
     "monitors": monitors.run,
     "profiles": profiles.run,
     "stress": stress.run,
@@ -71,7 +77,7 @@ SCENARIOS: dict[str, Callable[[Settings, Report], None]] = {
     "soak": soak.run,
 }
 # These need programs that scripts/setup installs.
-WITH_PEERS = {"traps", "polls", "v3-traps", "v3-polls", "walk", "fleet-prometheus"}
+WITH_PEERS = {"traps", "polls", "v3-traps", "v3-polls", "walk", "fleet-exporter"}
 WITH_SERVERS = {"archive", "cluster"}
 
 
@@ -94,19 +100,20 @@ def parse_arguments() -> argparse.Namespace:
         "--baseline",
         type=Path,
         metavar="BINARY",
-        help="another build, to compare with in fleet, and in place of the peers",
+        help="another build, to compare with in sets, and in place of the peers",
     )
     parser.add_argument(
-        "--ignore-label", metavar="KEY", help="a label that fleet leaves out of its comparison"
+        "--ignore-label", metavar="KEY", help="a label that sets leaves out of its comparison"
     )
     for flag, default, meaning in [
         ("--runs", 3, "runs of each measurement"),
         ("--seconds", 10, "length of a run that is not counted in rounds"),
         ("--trap-rate", 100_000, "traps offered a second"),
         ("--archive-rate", 500_000, "traps sent a second in archive"),
-        ("--agents", 100_000, "agents in a large fleet, and alarms"),
-        ("--switches", 10_000, "switches in fleet and alarms, and devices in profiles"),
-        ("--minutes", 2, "minutes of alarms, and of fleet after its first round"),
+        ("--agents", 100_000, "switches in fleet, agents in a large fleet, and alarms"),
+        ("--switches", 10_000, "switches in sets, fleet-exporter and alarms; devices in profiles"),
+        ("--minutes", 2, "minutes that are measured in fleet, sets and alarms"),
+        ("--outage-minutes", 10, "length of the outage in fleet-outage"),
         ("--soak-minutes", 20, "length of soak"),
         ("--rounds", 6, "rounds in scale, profiles, stress and interval"),
     ]:
@@ -168,6 +175,7 @@ def main() -> int:
             soak_minutes=arguments.soak_minutes,
             switches=arguments.switches,
             minutes=arguments.minutes,
+            outage_minutes=arguments.outage_minutes,
             ignored_label=arguments.ignore_label,
         )
         print(f"{describe_machine()}. Median (least to most) of {settings.runs} runs.")

@@ -3,10 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-class Consumer(HTTPServer):
+class Consumer(ThreadingHTTPServer):
     """Has its port from the start, and refuses connections until it is up."""
 
     def __init__(self, take: Callable[[bytes], None] | None = None) -> None:
@@ -31,10 +31,17 @@ class Consumer(HTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     server: Consumer
+    # Connections are kept, as real consumers keep them.
+    protocol_version = "HTTP/1.1"
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        length = int(self.headers["Content-Length"])
+        body = self.rfile.read(length)
+        if len(body) < length:
+            self.close_connection = True
+            return
         if take := self.server.take:
             take(body)
         self.send_response_only(204 if take else 503)
+        self.send_header("Content-Length", "0")
         self.end_headers()

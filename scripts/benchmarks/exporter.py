@@ -6,8 +6,9 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from http.client import HTTPConnection
-from itertools import cycle
+from itertools import chain, cycle
 from pathlib import Path
 
 from .efficiency import WARM_UP_SECONDS, Sample
@@ -42,9 +43,19 @@ def metrics(types: Mapping[str, str], **keys: object) -> list[dict[str, object]]
     ]
 
 
-def scrape(address: str, targets: Sequence[str], deadline: float) -> int:
-    """One target after another, uncompressed and on one connection. Gives the samples."""
-    samples, turns = 0, cycle(targets)
+@dataclass(frozen=True)
+class Scraped:
+    scrapes: int
+    samples: int
+
+
+def count_samples(body: bytes) -> int:
+    return body.count(f"\n{PREFIX}".encode())
+
+
+def scrape(address: str, targets: Sequence[str], deadline: float) -> list[int]:
+    """One target after another, uncompressed and on one connection. Gives the samples of each."""
+    samples, turns = [], cycle(targets)
     with closing(HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection:
         while time.monotonic() < deadline:
             connection.request("GET", f"/snmp?module=bench&target={next(turns)}")
@@ -52,7 +63,7 @@ def scrape(address: str, targets: Sequence[str], deadline: float) -> int:
             body = reply.read()
             if reply.status != 200:
                 raise BenchError(f"{NAME}: {body[:2000].decode(errors='replace')}")
-            samples += body.count(f"\n{PREFIX}".encode())
+            samples.append(count_samples(body))
     return samples
 
 
@@ -64,23 +75,24 @@ def listening(address: str) -> bool:
 
 def measure(
     folder: Path, module: Mapping[str, object], targets: Sequence[str], seconds: float
-) -> Sample:
-    """Scrapes as fast as it answers."""
+) -> tuple[Sample, Scraped]:
+    """Scrapes as fast as it answers. The second counts the warm-up too."""
     address, config = free_address(socket.SOCK_STREAM), folder / "snmp.yml"
     config.write_text(json.dumps({"bench": module}))
     flags = [f"--config.file={config}", f"--web.listen-address={address}", "--log.level=error"]
     shares = [targets[first::SCRAPERS] for first in range(min(SCRAPERS, len(targets)))]
 
-    def scrape_for(span: float) -> int:
+    def scrape_for(span: float) -> list[int]:
         deadline = time.monotonic() + span
         with ThreadPoolExecutor(SCRAPERS) as pool:
-            return sum(pool.map(lambda share: scrape(address, share, deadline), shares))
+            return list(chain(*pool.map(lambda share: scrape(address, share, deadline), shares)))
 
     with started(NAME, ["prometheus-snmp-exporter", *flags], folder) as exporter:
         exporter.wait_until("listen", lambda: listening(address))
-        scrape_for(WARM_UP_SECONDS)
+        warm_up = scrape_for(WARM_UP_SECONDS)
         began, cpu_before = time.monotonic(), exporter.cpu_seconds()
         samples = scrape_for(seconds)
-        if samples == 0:
+        if not any(samples):
             raise exporter.failure("did too little to measure")
-        return Sample(samples, time.monotonic() - began, exporter.cpu_seconds() - cpu_before)
+        cost = Sample(sum(samples), time.monotonic() - began, exporter.cpu_seconds() - cpu_before)
+        return cost, Scraped(len(warm_up + samples), sum(warm_up + samples))

@@ -1,200 +1,109 @@
-"""The ready sets on a fleet of switches, beside another build."""
+"""The real workload: all ready sets on a fleet of switches, from a cold start."""
 
-import multiprocessing
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
-from multiprocessing.pool import ThreadPool
-from pathlib import Path
+from functools import cache
 
-from . import same_records, simulator
-from .host import Host, trapline
-from .process import PATIENCE_SECONDS, scratch
-from .records import chunks
+from .consumer import Consumer
 from .report import Report
 from .settings import Settings
+from .switches import JSON_FILE, PORTS, REMOTE_WRITE, Counts, Shape, site
 
-PORTS = 50
-# Those that every release has, so that two builds give the same records.
-SETS = ["system", "traps", "interfaces", "host-resources", "ups"]
-# What fits in an Ethernet frame, after the IPv4 and UDP headers.
-MAX_REPLY_BYTES = 1_472
-# Longer than a request's timeout.
-QUIET_SECONDS = 3
-EXAMPLES = 5
+# Until each counter has had its first rate.
+WARM_UP_SECONDS = 60
+DEAD_PERCENT = 30
+TARGET_START_SECONDS = 180
+TARGET_GROWTH = 1.25
 
-TARGET_KIBIBYTES = 40
-TARGET_FIRST_REQUESTS, TARGET_STEADY_REQUESTS = 25, 10
-TARGET_CPU_RATIO = 0.6
-# Each collector polls for a moment beyond its last minute.
-RECORD_COUNT_TOLERANCE = 0.05
+
+@dataclass(frozen=True)
+class Way:
+    name: str
+    unit: str
+    target_cores: float
+    target_gibibytes: float
+
+
+JSON = Way("a JSON file of news", "records", 1.0, 2.5)
+PROMETHEUS = Way("remote write", "samples", 1.3, 5.0)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    idle_mebibytes: float
+    start: Counts
+    steady: Counts
+    whole: Counts
     peak_mebibytes: float
-    first_seconds: float
-    first_requests: int
-    first_cpu_seconds: float
-    steady_requests: float
-    steady_cpu_seconds: float
-    cpu_seconds: float
-    missed_polls: int
-    simulator_drops: int
+    waiting_seconds: float
+    """Of the oldest record in the output's queue, at the end."""
 
 
-@dataclass(frozen=True)
-class Site:
-    """A collector, and the switches that it alone polls."""
-
-    host: Host
-    switches: simulator.Fleet
-    request_log: Path
-
-    def prepare(self) -> None:
-        """Schedules wait until the first round is over, so that it is counted alone."""
-        self.host.command("enable", *SETS)
-        names = (item["name"] for item in self.host.call("GET", "/v1/schedules")["items"])
-        self.host.apply("".join(f'schedules.{name}.every = "365d"\n' for name in names))
-
-    def wait_until_quiet(self) -> float:
-        """Until nothing more is asked or written. Gives the time of the last activity."""
-        self.host.process.wait_until("poll", lambda: self.request_log.stat().st_size)
-        self.host.process.wait_until("write records", self.host.records.exists)
-        sizes: list[int] = []
-        began = changed = time.monotonic()
-        while (now := time.monotonic()) < changed + QUIET_SECONDS:
-            if now > began + 5 * PATIENCE_SECONDS:
-                raise self.host.process.failure("never ended its first round")
-            latest = [file.stat().st_size for file in (self.request_log, self.host.records)]
-            if latest != sizes:
-                sizes, changed = latest, now
-            time.sleep(0.1)
-        return changed
-
-    def requests_between(self, start: float, end: float) -> int:
-        lines = (line for chunk in chunks(self.request_log) for line in chunk.splitlines())
-        return sum(start <= int(line.partition(b" ")[0]) / 1e6 < end for line in lines)
-
-    def measure(self, minutes: int) -> Outcome:
-        process = self.host.process
-        idle, cpu_idle, began = (
-            process.resident_mebibytes(),
-            process.cpu_seconds(),
-            time.monotonic(),
-        )
-        self.host.apply(self.switches.without_monitor())
-        first_seconds = self.wait_until_quiet() - began
-        first_end, cpu_first = time.time(), process.cpu_seconds()
-
-        self.host.command("enable", "--replace", *SETS)
-        # A change may take a second to come into effect.
-        time.sleep(1)
-        start, cpu_start = time.time(), process.cpu_seconds()
-        time.sleep(60 * minutes)
-        cpu_end, peak, status = process.cpu_seconds(), process.peak_mebibytes(), self.host.status()
-        # The polls that are under way end meanwhile.
-        time.sleep(1)
-        process.stop()
-        drops = self.switches.stop()["kernel_drops"]
-        return Outcome(
-            idle_mebibytes=idle,
-            peak_mebibytes=peak,
-            first_seconds=first_seconds,
-            first_requests=self.requests_between(0, first_end),
-            first_cpu_seconds=cpu_first - cpu_idle,
-            steady_requests=self.requests_between(start, start + 60 * minutes) / minutes,
-            steady_cpu_seconds=(cpu_end - cpu_start) / minutes,
-            cpu_seconds=cpu_end - cpu_idle,
-            missed_polls=sum(status["polls"]["missed"].values()),
-            simulator_drops=drops,
-        )
+@cache
+def measure(settings: Settings, shape: Shape, way: Way) -> Outcome:
+    """Once, however many scenarios ask."""
+    seconds, receiver = 60 * settings.minutes, Consumer(lambda _: None)
+    output = JSON_FILE if way == JSON else receiver.output() + REMOTE_WRITE
+    lifetime = WARM_UP_SECONDS + seconds
+    with receiver.up(), site(settings.binary, shape, output, lifetime) as one:
+        start = one.start()
+        time.sleep(WARM_UP_SECONDS)
+        steady, waiting = one.watch(seconds), one.host.backlog().get("oldest_seconds", 0)
+        return Outcome(start, steady, one.read(), one.host.process.peak_mebibytes(), waiting)
 
 
-@contextmanager
-def site(settings: Settings, binary: Path) -> Iterator[Site]:
-    with scratch() as folder:
-        log, seconds = folder / "requests.log", 60 * settings.minutes + 5 * PATIENCE_SECONDS
-        shape = [f"--interfaces={PORTS}", f"--max-reply={MAX_REPLY_BYTES}"]
-        flags = [*simulator.V2C, *shape, f"--log={log}"]
-        with (
-            simulator.agents(
-                settings.binary, folder, settings.switches, "1m", seconds, flags
-            ) as on,
-            trapline(binary, folder) as host,
-        ):
-            yield Site(host, on, log)
-
-
-def figures(one: Outcome, switches: int) -> dict[str, float]:
-    added = one.peak_mebibytes - one.idle_mebibytes
-    return {
-        "peak memory, MiB": one.peak_mebibytes,
-        "peak memory an agent, KiB": 1024 * one.peak_mebibytes / switches,
-        "the same without the idle collector's, KiB": 1024 * added / switches,
-        "first round: requests an agent": one.first_requests / switches,
-        "first round: length, s": one.first_seconds,
-        "first round: CPU time, s": one.first_cpu_seconds,
-        "steady minute: requests an agent": one.steady_requests / switches,
-        "steady minute: CPU time, s": one.steady_cpu_seconds,
-        "CPU time in all, s": one.cpu_seconds,
-        "polls missed": one.missed_polls,
-        "requests that the simulator dropped": one.simulator_drops,
-    }
-
-
-def compare_records(report: Report, files: Sequence[Path], label: str | None) -> None:
-    with multiprocessing.get_context("fork").Pool(len(files)) as pool:
-        ours, theirs = pool.map(partial(same_records.digest, label=label), files)
-        report.side_by_side("records", [ours.records, theirs.records])
-        differing = same_records.differing_agents(ours, theirs)
-        if differing:
-            report.note(f"the records of {len(differing):,} agents differ; of the first:")
-            left, right = pool.map(
-                partial(same_records.records_of, differing[0], label=label), files
-            )
-            for name, surplus in [("this build", left - right), ("the baseline", right - left)]:
-                report.note(f"{surplus.total():,} from {name} alone")
-                for text in sorted(surplus)[:EXAMPLES]:
-                    report.note(f"  {text.decode()}")
-    as_many = abs(ours.records - theirs.records) <= RECORD_COUNT_TOLERANCE * theirs.records
-    report.target("the same records as the baseline", as_many and not differing)
+def report_on(settings: Settings, report: Report, name: str, shape: Shape) -> None:
+    for way in (JSON, PROMETHEUS):
+        report.heading(f"{name}: {shape}, into {way.name}; one run")
+        outcome = measure(settings, shape, way)
+        start, steady = outcome.start, outcome.steady
+        for label, figure, decimals in [
+            ("cold start: until all are polled, s", start.seconds, 0),
+            ("cold start: CPU time, s", start.cpu_seconds, 0),
+            ("values read a second", steady.values / steady.seconds, 0),
+            (f"{way.unit} written a second", steady.written / steady.seconds, 0),
+            ("requests a switch a minute", 60 * steady.requests / steady.seconds / shape.live, 1),
+            ("cores", steady.cores, 2),
+            ("the simulator's cores", steady.simulator_cpu_seconds / steady.seconds, 2),
+            ("peak memory, MiB", outcome.peak_mebibytes, 0),
+            ("age of the output's queue at the end, s", outcome.waiting_seconds, 1),
+            ("polls missed, with the cold start", outcome.whole.missed, 0),
+            ("records dropped, with the cold start", outcome.whole.dropped, 0),
+        ]:
+            report.side_by_side(label, [figure], decimals)
+        for text, is_met in [
+            (f"all polled in {TARGET_START_SECONDS} s", start.seconds <= TARGET_START_SECONDS),
+            ("nothing dropped", not outcome.whole.dropped),
+            ("no round missed", steady.has_every_round(shape) and not outcome.whole.missed),
+            ("the output keeps up", outcome.waiting_seconds < 5),
+            (f"at most {way.target_cores:g} cores", steady.cores <= way.target_cores),
+            (
+                f"at most {way.target_gibibytes:g} GiB",
+                outcome.peak_mebibytes <= 1024 * way.target_gibibytes,
+            ),
+        ]:
+            report.target(text, is_met)
 
 
 def run(settings: Settings, report: Report) -> None:
-    switches = settings.switches
-    report.heading(
-        f"fleet: the ready sets on {switches:,} switches of {PORTS} ports, "
-        f"the first round and {settings.minutes} min; one run"
-    )
-    with ExitStack() as stack:
-        sites = [stack.enter_context(site(settings, one)) for one in settings.builds()]
-        # At the same time, so that a slow spell of the machine falls on both.
-        with ThreadPool(len(sites)) as threads:
-            threads.map(Site.prepare, sites)
-            outcomes = threads.map(partial(Site.measure, minutes=settings.minutes), sites)
-        columns = [figures(one, switches) for one in outcomes]
-        if settings.baseline:
-            report.note(f"{'':<56}{'this build':>12}{'baseline':>12}{'ratio':>8}")
-        for label in columns[0]:
-            report.side_by_side(label, [column[label] for column in columns], decimals=1)
-        if settings.baseline:
-            compare_records(report, [one.host.records for one in sites], settings.ignored_label)
-    ours = outcomes[0]
+    report_on(settings, report, "fleet", Shape(settings.agents))
+
+
+def run_dead(settings: Settings, report: Report) -> None:
+    report_on(settings, report, "fleet-dead", Shape(settings.agents, dead_percent=DEAD_PERCENT))
+
+
+def run_growth(settings: Settings, report: Report) -> None:
+    report.heading("fleet-growth: the cost of a value, by remote write; one run each")
+    few, costs = max(1, settings.agents // 10), []
+    for shape in (Shape(few), Shape(settings.agents), Shape(few, 10 * PORTS)):
+        outcome = measure(settings, shape, PROMETHEUS)
+        steady = outcome.steady
+        costs.append(1e9 * steady.cpu_seconds / steady.values)
+        report.side_by_side(f"{shape}: ns a value", [costs[-1]])
+        report.side_by_side(f"{shape}: cores", [steady.cores], decimals=2)
+        report.side_by_side(f"{shape}: peak memory, MiB", [outcome.peak_mebibytes])
+        report.target(f"{shape}: no round missed", steady.has_every_round(shape))
     report.target(
-        f"at most {TARGET_KIBIBYTES} KiB an agent",
-        1024 * ours.peak_mebibytes <= TARGET_KIBIBYTES * switches,
+        f"with ten times the switches or the ports, at most {TARGET_GROWTH} times the cost",
+        max(costs) <= TARGET_GROWTH * costs[0],
     )
-    for name, requests, most in [
-        ("the first round", ours.first_requests, TARGET_FIRST_REQUESTS),
-        ("a steady minute", ours.steady_requests, TARGET_STEADY_REQUESTS),
-    ]:
-        report.target(f"at most {most} requests an agent in {name}", requests <= most * switches)
-    if settings.baseline:
-        report.target(
-            f"at most {TARGET_CPU_RATIO} of the baseline's CPU time",
-            ours.cpu_seconds <= TARGET_CPU_RATIO * outcomes[1].cpu_seconds,
-        )

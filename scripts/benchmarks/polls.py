@@ -54,7 +54,7 @@ class Load:
             metrics = exporter.metrics({oid.rpartition(".")[0]: "gauge" for oid in oids})
             module = {"get": oids, "metrics": metrics} | (exporter.V3 if self.v3 else exporter.V2C)
             targets = list(fleet.addresses().values())
-            return exporter.measure(folder, module, targets, settings.seconds)
+            return exporter.measure(folder, module, targets, settings.seconds)[0]
 
     def compare(self, settings: Settings, report: Report, target: float | None) -> None:
         """With no target, collectd is the only peer."""

@@ -27,6 +27,7 @@ class Settings:
     soak_minutes: int
     switches: int
     minutes: int
+    outage_minutes: int
     ignored_label: str | None
 
     def builds(self) -> list[Path]:

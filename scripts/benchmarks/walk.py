@@ -65,7 +65,7 @@ def ours(binary: Path, settings: Settings, folder: Path) -> Sample:
 def peer(settings: Settings, folder: Path) -> Sample:
     with switches(settings, folder) as fleet:
         targets = list(fleet.addresses().values())
-        return exporter.measure(folder, EXPORTER_MODULE, targets, settings.seconds)
+        return exporter.measure(folder, EXPORTER_MODULE, targets, settings.seconds)[0]
 
 
 def run(settings: Settings, report: Report) -> None:

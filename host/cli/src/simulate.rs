@@ -69,6 +69,9 @@ pub struct AgentArgs {
     /// How many network interfaces each has
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=10_000))]
     interfaces: u16,
+    /// Give each a processor, memory, sensors, power supplies and neighbours too
+    #[arg(long, conflicts_with = "recording")]
+    health: bool,
     /// Serve the values of this .snmprec file or saved snmpwalk instead, with counters that move;
     /// with several, the agents take turns
     #[arg(long, value_name = "FILE", conflicts_with = "interfaces")]
@@ -125,11 +128,8 @@ pub fn run(args: Args) -> Result<()> {
     Ok(writeln!(io::stdout(), "{summary}")?)
 }
 
-fn serve_agents(
-    AgentArgs {
-        count, port, interfaces, recording, still, max_reply, dead, loss, log, common, ..
-    }: &AgentArgs,
-) -> Result<serde_json::Value> {
+fn serve_agents(args: &AgentArgs) -> Result<serde_json::Value> {
+    let AgentArgs { count, port, recording, still, max_reply, dead, loss, log, common, .. } = args;
     let (addresses, stop) = (common.addresses(*count)?, stop_on_signal()?);
     let socket = LoopbackSocket::bind(*port)
         .with_context(|| format!("cannot listen on port {port}; choose another with --port"))?;
@@ -140,7 +140,8 @@ fn serve_agents(
     let mut models =
         recording.iter().map(|path| read_recording(path, &[])).collect::<Result<Vec<_>>>()?;
     models.iter_mut().filter_map(Arc::get_mut).for_each(|model| model.is_still = *still);
-    let fleet = Fleet::new(addresses, &common.security()?, &Model::with_ports(*interfaces), 0);
+    let switch = if args.health { Model::with_ports_and_health } else { Model::with_ports };
+    let fleet = Fleet::new(addresses, &common.security()?, &switch(args.interfaces), 0);
     let mut fleet = fleet.mixed(&models).ailing(*dead, *loss);
     if let Some(bytes) = *max_reply {
         fleet = fleet.with_max_reply(bytes);

@@ -142,6 +142,7 @@ impl Device {
             }
             Object::Gauge(number) => WireValue::Gauge32(number),
             Object::Text(text) => WireValue::Octets(text.as_bytes()),
+            Object::Oid(ber) => WireValue::Oid(ber),
             Object::Description => {
                 made = format!("Simulated switch, firmware 4.{}", self.reboots).into();
                 WireValue::Octets(&made)
@@ -152,6 +153,10 @@ impl Device {
             Object::Temperature => {
                 let noise = scramble(self.seed, (now / SECOND) as u64) % 3;
                 WireValue::Integer((38 + self.seed % 5 + noise) as i64 + i64::from(self.heat))
+            }
+            Object::Load => {
+                let noise = scramble(self.seed, (now / SECOND) as u64) % 5;
+                WireValue::Integer((10 + self.seed % 30 + noise) as i64)
             }
             Object::PortNumber => WireValue::Integer(port.into()),
             Object::PortName => {

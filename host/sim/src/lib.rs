@@ -7,6 +7,7 @@ mod agent;
 mod counters;
 mod device;
 mod fleet;
+mod health;
 mod load;
 pub mod net;
 mod objects;

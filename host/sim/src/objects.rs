@@ -8,6 +8,7 @@ use trapline_model::Oid;
 use trapline_model::oid::compare_ber;
 
 use crate::counters::{Counter, Direction};
+use crate::health;
 use crate::recording::{self, Recorded};
 
 /// Some of what a device serves and sends. A column takes a port number after it.
@@ -51,11 +52,15 @@ pub(crate) enum Object {
     Integer(i64),
     Gauge(u64),
     Text(&'static str),
+    /// Encoded.
+    Oid(&'static [u8]),
     Description,
     Product,
     UpTime,
     Name,
     Temperature,
+    /// Of a processor, in percent.
+    Load,
     PortNumber,
     PortName,
     PortAlias,
@@ -87,6 +92,18 @@ pub struct Model {
 
 impl Model {
     pub fn with_ports(ports: u16) -> Arc<Self> {
+        Self::new(ports, Self::switch(ports), Vec::new())
+    }
+
+    /// It also has a processor, memory, sensors, power supplies and neighbours.
+    pub fn with_ports_and_health(ports: u16) -> Arc<Self> {
+        let instance =
+            |(dotted, object): (String, _)| Instance { oid: oid(&dotted), object, port: 0 };
+        let all = Self::switch(ports).into_iter().chain(health::objects().map(instance));
+        Self::new(ports, all.collect(), Vec::new())
+    }
+
+    fn switch(ports: u16) -> Vec<Instance> {
         let scalars = [
             (oids::SYS_DESCR, Object::Description),
             ("1.3.6.1.2.1.1.2.0", Object::Product),
@@ -110,7 +127,7 @@ impl Model {
                 instances.extend((1..=ports).map(cell));
             }
         }
-        Self::new(ports, instances, Vec::new())
+        instances
     }
 
     /// Takes a `.snmprec` file or a saved `snmpwalk`, which may be packed with gzip or bzip2. `mibs`
