@@ -73,3 +73,18 @@ fn the_newer_keys_of_snmp_exporter_are_followed() {
     ];
     assert_eq!(readings("snmp.yml/acme"), expected);
 }
+
+#[test]
+fn a_trial_names_what_it_leaves_out_of_the_chosen_profile() {
+    let file = tempfile::Builder::new().suffix(".yml").tempfile().unwrap();
+    let text = std::fs::read_to_string(fixture("snmp.yml")).unwrap();
+    std::fs::write(&file, text.replacen("type: gauge", "type: tally", 1)).unwrap();
+    let mut command = trapline(&["profile", "test"]);
+    command.arg(fixture("acme.snmprec")).arg("--profiles");
+    command.arg(format!("{}/acme", file.path().display()));
+    let tried = finish(command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")));
+    let notes =
+        Vec::from_iter(tried.stderr.lines().filter(|line| line.starts_with("not honoured")));
+    assert!(notes.iter().any(|note| note.contains("tally")), "{}", tried.stderr);
+    assert!(!tried.success().contains("kelvin"));
+}

@@ -119,3 +119,34 @@ fn every_v3_trap_of_a_load_becomes_a_record() {
         records.iter().map(|record| record["varbinds"][2]["value"].as_u64().unwrap()).collect();
     assert_eq!(numbers, (1..=sent).collect());
 }
+
+#[test]
+fn the_standard_profile_finds_the_health_of_a_simulated_switch() {
+    let mut agents = Process::start(&mut trapline(&[
+        "simulate",
+        "agents",
+        "--count=1",
+        "--health",
+        "--port=0",
+        "--seconds=120",
+    ]));
+    let port = agents.announced(", port ", 1).remove(0);
+    let host = Host::start(&format!(
+        "credentials.c = {{ version = '2c', community = 'public' }}
+        agents.switch = {{ address = '127.1.0.1:{port}', credential = 'c' }}"
+    ));
+    host.cli(&["enable", "devices"]).success();
+    let wanted = [
+        "cpu_usage_percent",
+        "memory_usage_percent",
+        "temperature_celsius",
+        "fan_speed_rpm",
+        "fan_ok",
+        "power_supply_ok",
+        "neighbor_info",
+        "info",
+    ];
+    host.wait_until("devices", |records| {
+        wanted.iter().all(|name| records.iter().any(|one| one["name"] == format!("device_{name}")))
+    });
+}

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Error, Result, ensure};
 use serde_json::json;
@@ -11,9 +12,9 @@ use trapline_engine::ProfileInUse;
 use trapline_model::Batch;
 use trapline_model::batch::Record;
 use trapline_model::terminal::printable_json;
-use trapline_profile::{Library, STANDARD, SourceFile};
+use trapline_profile::{Library, STANDARD, Skipped, SourceFile};
 
-use super::files::{add_offline, read_files};
+use super::files::{add_offline, read_files, write_skipped};
 use super::split;
 use super::trial::{self, AGENT, COMMUNITY, Outcome};
 use crate::client::connection::Connection;
@@ -49,7 +50,7 @@ fn cache_dir() -> Option<PathBuf> {
 pub fn run(Args { recording, profiles, mib_dir, json, connection }: Args) -> Result<()> {
     let model = read_recording(&recording, &mib_dir)?;
     let mut checker = Checker::with_cache(Vec::new(), cache_dir().as_deref())?;
-    let profiles = load(&mut checker, &profiles, &connection)?;
+    let (profiles, libraries) = load(&mut checker, &profiles, &connection)?;
     let document = json!({
         "credentials": {"recording": {"version": "2c", "community": COMMUNITY}},
         "agents": {AGENT: {"address": "127.0.0.1", "credential": "recording"}},
@@ -67,6 +68,14 @@ pub fn run(Args { recording, profiles, mib_dir, json, connection }: Args) -> Res
         "no profile is for this device; to try one anyway, name it as LIBRARY/PROFILE or FILE/PROFILE"
     );
     for ProfileInUse { name, reason, sections, .. } in used {
+        let (library, profile) = split(name);
+        let library = libraries.iter().find(|one| &*one.name == library);
+        if let Some((library, profile)) =
+            library.zip(profile).and_then(|(all, one)| Some((all, all.profile(one)?)))
+        {
+            let is_own = |one: &&Skipped| one.file == profile.file && !one.is_whole_file();
+            write_skipped(&mut std::io::stderr(), library.skipped.iter().filter(is_own))?;
+        }
         let sections = if sections.is_empty() { "none".into() } else { sections.join(", ") };
         let lines = [format!("profile {name}, since {reason}"), format!("sections: {sections}")];
         match json {
@@ -79,8 +88,14 @@ pub fn run(Args { recording, profiles, mib_dir, json, connection }: Args) -> Res
     if json { print_records(&checker, &records) } else { print_values(&records) }
 }
 
-/// Gives the checker the libraries that it lacks. Returns what a monitor is to have as `profiles`.
-fn load(checker: &mut Checker, given: &[String], connection: &Connection) -> Result<Vec<String>> {
+/// Gives the checker the libraries that it lacks. Returns what a monitor is to have as `profiles`,
+/// and those libraries.
+fn load(
+    checker: &mut Checker,
+    given: &[String],
+    connection: &Connection,
+) -> Result<(Vec<String>, Vec<Arc<Library>>)> {
+    let mut libraries = Vec::new();
     let is_file = |one: &&String| Path::new(one).is_file();
     let (mut names, mut has_files, mut loaded) = (Vec::new(), false, Vec::<(&str, String)>::new());
     for one in given {
@@ -103,6 +118,7 @@ fn load(checker: &mut Checker, given: &[String], connection: &Connection) -> Res
                 };
                 let name = library_name(place, &loaded);
                 let library = add_offline(checker, &name, &read_files(&paths)?)?;
+                libraries.push(library.clone());
                 if profile.is_none()
                     && is_single
                     && library.profiles().all(|it| it.matches.is_empty())
@@ -127,7 +143,9 @@ fn load(checker: &mut Checker, given: &[String], connection: &Connection) -> Res
                     let files = connection.open()?.library_files(place)?.read()?.files.into_iter();
                     let files =
                         files.filter_map(|(name, text)| Some(SourceFile { name, text: text? }));
-                    checker.insert_library(Library::open(place, &Vec::from_iter(files)).into());
+                    let library = Arc::new(Library::open(place, &Vec::from_iter(files)));
+                    checker.insert_library(library.clone());
+                    libraries.push(library);
                 }
                 place.into()
             }
@@ -135,7 +153,7 @@ fn load(checker: &mut Checker, given: &[String], connection: &Connection) -> Res
         names.push(profile.map_or(name.clone(), |profile| format!("{name}/{profile}")));
         loaded.push((place, name));
     }
-    Ok(names)
+    Ok((names, libraries))
 }
 
 /// That of the file or folder, if it will do.

@@ -57,7 +57,10 @@ pub(crate) fn read(file: &[u8], mibs: &dyn Fn() -> Mibs) -> Result<Vec<(Oid, Rec
     // Without a byte order mark, a device's text stays in whatever encoding it has.
     let text =
         encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding.decode(&bytes).0);
-    let lines = text.as_ref().map_or(&*bytes, |text| text.as_bytes()).split(|&byte| byte == b'\n');
+    let text = text.as_ref().map_or(&*bytes, |text| text.as_bytes());
+    // Beside line feeds, a lone carriage return is a device's own.
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let lines = text.split(move |&byte| byte == line_end);
     let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).zip(1..);
     let is_snmprec = |(line, _): (&[u8], _)| match snmprec::is_record(line) {
         true => Some(true),

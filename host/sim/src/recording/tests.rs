@@ -46,6 +46,17 @@ fn what_recorders_and_editors_leave_in_a_snmprec_is_read() {
 }
 
 #[test]
+fn lines_may_end_in_a_carriage_return_alone() {
+    for text in ["1.3.1|4|a\n1.3.2|2|7\n", ".1.3.1 = STRING: \"a\"\n.1.3.2 = INTEGER: 7\n"] {
+        assert_eq!(
+            shown(text.replace('\n', "\r").as_bytes()).unwrap(),
+            ["1.3.1 a", "1.3.2 Integer(7)"]
+        );
+    }
+    assert_eq!(shown(b"1.3.1|4|a\rb\n").unwrap(), [r"1.3.1 a\rb"]);
+}
+
+#[test]
 fn a_packed_or_utf_16_file_gives_the_same() {
     let text = "1.3.1|4|Zürich\r\n1.3.2|2|7\r\n";
     let mut gz = flate2::write::GzEncoder::new(Vec::new(), Default::default());
