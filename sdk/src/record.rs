@@ -64,7 +64,7 @@ pub struct Record<'a> {
 }
 
 impl Batch {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(&self, span: u64) -> &str {
         text_at(&self.text, span)
     }
@@ -123,8 +123,10 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn labels(self) -> impl ExactSizeIterator<Item = (&'a str, &'a str)> {
         let (batch, subjects) = (self.batch, &self.batch.subjects);
-        items(&subjects.label_ends, self.subject_key())
-            .map(|i| (batch.text(subjects.label_keys[i]), batch.text(subjects.label_values[i])))
+        items(&subjects.label_ends, self.subject_key()).map(
+            #[inline(always)]
+            |i| (batch.text(subjects.label_keys[i]), batch.text(subjects.label_values[i])),
+        )
     }
 
     /// The value of one label.
@@ -195,13 +197,20 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn fields(self) -> impl ExactSizeIterator<Item = (&'a str, Value<'a>)> {
         let (batch, fields) = (self.batch, &self.batch.fields);
-        items(&fields.ends, self.row)
-            .map(|i| (batch.text(fields.names[i]), batch.value(&fields.values, i)))
+        items(&fields.ends, self.row).map(
+            #[inline(always)]
+            |i| (batch.text(fields.names[i]), batch.value(&fields.values, i)),
+        )
     }
 
     /// The value of one field.
+    #[inline]
     pub fn field(self, name: &str) -> Option<Value<'a>> {
-        self.fields().find(|field| field.0 == name).map(|field| field.1)
+        let (batch, fields) = (self.batch, &self.batch.fields);
+        let is_it = |&at: &usize| {
+            fields.names[at] as u32 as usize == name.len() && batch.text(fields.names[at]) == name
+        };
+        items(&fields.ends, self.row).find(is_it).map(|at| batch.value(&fields.values, at))
     }
 
     /// A trap's variables, without sysUpTime and snmpTrapOID.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use trapline_sdk::{Kind, Number, Record, Value};
 
+pub mod copy;
 mod identifier;
 pub mod otlp;
 pub mod protobuf;

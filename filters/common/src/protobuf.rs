@@ -1,5 +1,7 @@
 //! The wire format of Protocol Buffers, for fields whose number is below 16.
 
+use crate::copy;
+
 const VARINT: u8 = 0;
 const FIXED64: u8 = 1;
 const WITH_LENGTH: u8 = 2;
@@ -22,14 +24,21 @@ pub fn number_size(number: u64) -> usize {
 /// Begins a field whose `length` bytes follow.
 #[inline(always)]
 pub fn open(field: u8, length: usize, out: &mut Vec<u8>) {
-    out.push(field << 3 | WITH_LENGTH);
-    varint(length as u64, out);
+    let key = field << 3 | WITH_LENGTH;
+    match length {
+        ..0x80 => out.extend_from_slice(&[key, length as u8]),
+        0x80..0x4000 => out.extend_from_slice(&[key, length as u8 | 0x80, (length >> 7) as u8]),
+        _ => {
+            out.push(key);
+            varint(length as u64, out);
+        }
+    }
 }
 
-#[inline]
+#[inline(always)]
 pub fn bytes(field: u8, bytes: &[u8], out: &mut Vec<u8>) {
     open(field, bytes.len(), out);
-    out.extend_from_slice(bytes);
+    copy::word(bytes, out);
 }
 
 /// A message whose length is not known before it is written.

@@ -3,11 +3,12 @@
 //! What a batch's records share is rendered once: labels by subject, and names by object.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use trapline_sdk::{Kind, Number, Record, Value};
 
 use crate::tags::{TagSets, TagSyntax};
-use crate::{identifier, is_unfiltered, text_of};
+use crate::{copy, identifier, is_unfiltered, text_of};
 
 const VARYING: [&str; 6] = ["__name__", "index", "name", "oid", "reason", "value"];
 /// Of those, the first so many depend on the object. No sample has `reason`, but the key is taken.
@@ -68,7 +69,9 @@ pub struct Sample<'a> {
     pub is_counter: bool,
     /// Whether it stands for a text, and not for a reading with a unit.
     pub is_info: bool,
+    /// Other bytes follow them.
     of_subject: &'a [u8],
+    subject_length: usize,
     gaps: [usize; 6],
     rendered: &'a [u8],
     bounds: &'a [usize; OF_OBJECT + 2],
@@ -117,13 +120,14 @@ impl<S: LabelSyntax> Samples<S> {
             self.render_object(record, endings);
         }
         let bounds = &self.objects[key].as_ref()?.bounds;
-        let (of_subject, gaps) = self.subjects.of_subject(record);
+        let (of_subject, subject_length, gaps) = self.subjects.of_subject(record);
         Some(Sample {
             name: &self.rendered[bounds[0]..bounds[1]],
             value: value.filter(|_| !record.ended()),
             is_counter: !info && record.is_counter(),
             is_info: info,
             of_subject,
+            subject_length,
             gaps,
             rendered: &self.rendered,
             bounds,
@@ -176,27 +180,33 @@ impl Sample<'_> {
     /// What [`write_labels`](Self::write_labels) writes.
     #[inline(always)]
     pub fn labels_size(&self) -> usize {
-        self.of_subject.len() + (self.bounds[OF_OBJECT + 1] - self.bounds[1]) + self.text.len()
+        self.subject_length + (self.bounds[OF_OBJECT + 1] - self.bounds[1]) + self.text.len()
     }
 
     /// Sorted by key.
     #[inline(always)]
     pub fn write_labels(&self, out: &mut Vec<u8>) {
         let mut start = 0;
-        let mut insert = |label: &[u8], gap: usize| {
+        for at in 0..OF_OBJECT {
+            let (label, gap) = (self.bounds[at + 1]..self.bounds[at + 2], self.gaps[at]);
             if !label.is_empty() {
-                // Even a copy of nothing is a call out of the module's code.
-                if start < gap {
-                    out.extend_from_slice(&self.of_subject[start..gap]);
-                }
-                out.extend_from_slice(label);
+                self.write_subject(start..gap, out);
+                copy::start_of::<48>(&self.rendered[label.start..], label.len(), out);
                 start = gap;
             }
-        };
-        for at in 0..OF_OBJECT {
-            insert(&self.rendered[self.bounds[at + 1]..self.bounds[at + 2]], self.gaps[at]);
         }
-        insert(self.text, self.gaps[VALUE]);
-        out.extend_from_slice(&self.of_subject[start..]);
+        if !self.text.is_empty() {
+            self.write_subject(start..self.gaps[VALUE], out);
+            out.extend_from_slice(self.text);
+            start = self.gaps[VALUE];
+        }
+        self.write_subject(start..self.subject_length, out);
+    }
+
+    #[inline(always)]
+    fn write_subject(&self, part: Range<usize>, out: &mut Vec<u8>) {
+        if !part.is_empty() {
+            copy::start_of::<{ copy::SLACK }>(&self.of_subject[part.start..], part.len(), out);
+        }
     }
 }

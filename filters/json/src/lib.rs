@@ -114,11 +114,12 @@ impl Parts {
     /// All from the kind to the fields.
     #[inline(always)]
     fn any_kind(&mut self, record: Record, cursor: &mut Cursor) {
-        let (mut source, mut uptime, mut has_others) = (None, None, false);
+        let (mut source, mut uptime, mut message, mut has_others) = (None, None, None, false);
         for (name, value) in record.fields() {
             match name {
                 SOURCE => source = source.or(Some(value)),
                 UPTIME => uptime = uptime.or(Some(value)),
+                "message" if message.is_none() => message = Some(value),
                 _ => has_others = true,
             }
         }
@@ -142,6 +143,8 @@ impl Parts {
         self.verdict(record, cursor);
         if has_others {
             cursor.aside(move |cursor| other_fields(record, cursor));
+        } else {
+            field(br#","message":"#, message, cursor);
         }
     }
 
@@ -209,7 +212,10 @@ fn object(oid: Option<&str>, name: Option<&str>, index: Option<&str>, cursor: &m
 fn field<const N: usize>(key: &[u8; N], value: Option<Value>, cursor: &mut Cursor) {
     if let Some(value) = value {
         cursor.put(key);
-        cursor.aside(move |cursor| cursor.value(value));
+        match value {
+            Value::String(text) => cursor.string(text),
+            _ => cursor.aside(move |cursor| cursor.value(value)),
+        }
     }
 }
 

@@ -32,7 +32,13 @@ impl Cursor<'_> {
         let end = self.at + bytes.len();
         if let Some(last) = bytes.last_chunk() {
             let mut odd = odd_bytes(u64::from_le_bytes(*last));
-            for word in bytes[..bytes.len() - 1].as_chunks().0 {
+            let (blocks, rest) = bytes[..bytes.len() - 1].as_chunks::<32>();
+            for block in blocks {
+                let words = block.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+                odd = words.fold(odd, |odd, word| odd | odd_bytes(word));
+                self.put(block);
+            }
+            for word in rest.as_chunks().0 {
                 odd |= odd_bytes(u64::from_le_bytes(*word));
                 self.put(word);
             }

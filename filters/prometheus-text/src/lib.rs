@@ -2,7 +2,7 @@
 //!
 //! Each record is one sample, or the comments of a family. The host puts them in order.
 
-use trapline_common::{LabelSyntax, Sample, Samples, push_number};
+use trapline_common::{LabelSyntax, Sample, Samples, copy, push_number};
 use trapline_sdk::{FormatError, Formatter, Framing, Id, Number, Record};
 
 #[cfg(test)]
@@ -22,7 +22,7 @@ struct Labels;
 impl LabelSyntax for Labels {
     fn write(key: &str, value: &str, out: &mut Vec<u8>) {
         out.push(b',');
-        out.extend_from_slice(key.as_bytes());
+        copy::word(key.as_bytes(), out);
         out.extend_from_slice(b"=\"");
         escape(value, true, out);
         out.push(b'"');
@@ -37,7 +37,7 @@ fn escape(text: &str, is_quoted: bool, out: &mut Vec<u8>) {
         out.extend_from_slice(&[b'\\', if rest[at] == b'\n' { b'n' } else { rest[at] }]);
         rest = &rest[at + 1..];
     }
-    out.extend_from_slice(rest);
+    copy::word(rest, out);
 }
 
 struct PrometheusText(Samples<Labels>);
@@ -85,7 +85,7 @@ fn comments(sample: &Sample, help: &str, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn line(sample: &Sample, value: Number, micros: i64, out: &mut Vec<u8>) {
-    out.extend_from_slice(sample.name);
+    copy::word(sample.name, out);
     let start = out.len();
     sample.write_labels(out);
     if let Some(comma) = out.get_mut(start) {

@@ -2,7 +2,7 @@
 //!
 //! Each record is one `timeseries` field, so any run of records is a whole `WriteRequest`.
 
-use trapline_common::{LabelSyntax, Samples, protobuf};
+use trapline_common::{LabelSyntax, Samples, copy, protobuf};
 use trapline_sdk::{FormatError, Formatter, Framing, Id, Record};
 
 #[cfg(test)]
@@ -44,6 +44,28 @@ impl LabelSyntax for Labels {
 struct Prometheus {
     samples: Samples<Labels>,
     snappy: snap::raw::Encoder,
+    stamp: Stamp,
+}
+
+/// A sample's time as a field. The samples of one reply share it.
+#[derive(Default)]
+struct Stamp {
+    micros: Option<i64>,
+    /// Zeros follow it.
+    field: Vec<u8>,
+    length: usize,
+}
+
+impl Stamp {
+    const ROOM: usize = 16;
+
+    #[inline(never)]
+    fn set(&mut self, micros: i64) {
+        self.field.clear();
+        protobuf::number(SAMPLE_TIME, micros.div_euclid(1000).cast_unsigned(), &mut self.field);
+        (self.micros, self.length) = (Some(micros), self.field.len());
+        self.field.extend_from_slice(&[0; Self::ROOM]);
+    }
 }
 
 impl Formatter for Prometheus {
@@ -53,7 +75,8 @@ impl Formatter for Prometheus {
     type Params = Params;
 
     fn new(Params { text_as_info }: Params) -> Result<Self, String> {
-        Ok(Self { samples: Samples::new(text_as_info), snappy: snap::raw::Encoder::new() })
+        let (samples, snappy) = (Samples::new(text_as_info), snap::raw::Encoder::new());
+        Ok(Self { samples, snappy, stamp: Stamp::default() })
     }
 
     fn framing(&self) -> Framing {
@@ -70,13 +93,15 @@ impl Formatter for Prometheus {
     fn format(&mut self, record: Record, _: Id, out: &mut Vec<u8>) -> Result<(), FormatError> {
         let Some(sample) = self.samples.of(record) else { return Ok(()) };
         let bits = sample.value.map_or(STALE, |number| number.as_f64().to_bits());
-        let time = record.time().div_euclid(1000).cast_unsigned();
-        let size = protobuf::FIXED64_SIZE + protobuf::number_size(time);
+        if self.stamp.micros != Some(record.time()) {
+            self.stamp.set(record.time());
+        }
+        let size = protobuf::FIXED64_SIZE + self.stamp.length;
         protobuf::open(REQUEST_SERIES, sample.labels_size() + protobuf::size(size), out);
         sample.write_labels(out);
         protobuf::open(SERIES_SAMPLE, size, out);
         protobuf::fixed64(SAMPLE_VALUE, bits, out);
-        protobuf::number(SAMPLE_TIME, time, out);
+        copy::start_of::<{ Stamp::ROOM }>(&self.stamp.field, self.stamp.length, out);
         Ok(())
     }
 
