@@ -1,4 +1,4 @@
-"""The whole job beside snmp_exporter: the same module on the same switches, into Prometheus's formats."""
+"""The whole job beside snmp_exporter: one module on the same switches, in Prometheus's formats."""
 
 import json
 import time

@@ -1,9 +1,9 @@
 //! The tests of `while`, `unless`, `raise` and `clear`.
 
 use trapline_config::{Alarm, Trigger, ValueTest};
-use trapline_model::Value;
 use trapline_model::batch::Record;
 use trapline_model::message::below;
+use trapline_model::{Value, same_bytes};
 
 /// Whether a trap, whose OID the trigger covers, also has the varbind that it asks for.
 pub fn fires(trigger: &Trigger, trap: Record<'_>) -> bool {
@@ -19,9 +19,11 @@ pub fn names_in(alarm: &Alarm) -> impl Iterator<Item = &str> {
 /// `name` is a value's name, or an OID at or above its own.
 #[inline]
 pub fn is_named(record: Record<'_>, name: &str) -> bool {
-    record.name() == name || (is_oid(name) && below(record.oid(), name).is_some())
+    same_bytes(record.name().as_bytes(), name.as_bytes())
+        || (is_oid(name) && below(record.oid(), name).is_some())
 }
 
+#[inline]
 fn is_oid(name: &str) -> bool {
     name.starts_with(|char: char| char.is_ascii_digit())
 }
@@ -68,6 +70,8 @@ pub(crate) fn is_any(words: &[Box<str>], value: Value<'_>, display: &str) -> boo
         Value::String(text) | Value::Ip(text) => word.eq_ignore_ascii_case(text.trim()),
         Value::Oid(text) => word.trim_start_matches('.') == text,
         Value::Bytes(_) | Value::Boolean(_) => word.eq_ignore_ascii_case(&value.to_string()),
+        // Most are words, which take long to fail as numbers.
+        _ if word.starts_with(char::is_alphabetic) => false,
         _ => word.parse().ok().is_some_and(|wanted| number(value) == Some(wanted)),
     })
 }

@@ -31,6 +31,7 @@ impl Labels {
         Self(fitting.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }

@@ -6,16 +6,20 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use smallvec::SmallVec;
+
 use crate::short::{same_bytes, shared_start};
 
 /// The limit of RFC 2578.
 pub const MAX_ARCS: usize = 128;
 
+/// Nearly all fit, and are copied with no allocation and read with no look at other memory.
+const INLINE_BYTES: usize = 23;
 const TOP_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
 
 /// A valid OID in its shortest encoding.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Oid(Box<[u8]>);
+pub struct Oid(SmallVec<[u8; INLINE_BYTES]>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OidError {
@@ -41,7 +45,7 @@ impl Oid {
         let mut ber = Vec::with_capacity(arcs.len() + 4);
         push_arc(&mut ber, second.checked_add(first * 40).ok_or(OidError::Root)?);
         rest.iter().for_each(|&arc| push_arc(&mut ber, arc));
-        Ok(Self(ber.into()))
+        Ok(Self(ber[..].into()))
     }
 
     /// Reads the content of a BER OID. Padded arcs are shortened, and no content is 0.0.
@@ -56,8 +60,8 @@ impl Oid {
             }
         }
         match ber.last() {
-            None => Some(Self([0].into())),
-            Some(&last) => (last < 0x80 && count <= MAX_ARCS).then(|| Self(shortest.into())),
+            None => Some(Self([0][..].into())),
+            Some(&last) => (last < 0x80 && count <= MAX_ARCS).then(|| Self(shortest[..].into())),
         }
     }
 
@@ -100,6 +104,7 @@ impl Subtree {
     }
 
     /// Where a walk of it starts.
+    #[inline]
     pub fn root(&self) -> &Oid {
         &self.root
     }

@@ -10,8 +10,13 @@ pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
 
     match left.len() {
         length if length != right.len() => false,
+        // `memcmp` is slowest of all on an empty slice, whose address is not mapped.
+        0 => true,
+        1 => left[0] == right[0],
+        2..4 => same_ends::<2>(left, right),
         4..8 => same_ends::<4>(left, right),
         8..=16 => same_ends::<8>(left, right),
+        17..=32 => same_ends::<16>(left, right),
         _ => left == right,
     }
 }

@@ -24,6 +24,7 @@ impl Value<'_> {
         Self::Integer(count.try_into().unwrap_or(i64::MAX))
     }
 
+    #[inline]
     pub fn as_f64(self) -> Option<f64> {
         match self {
             Self::Integer(number) => Some(number as f64),

@@ -49,6 +49,7 @@ pub struct Formatted {
 
 impl Formatted {
     /// The bytes of these rows.
+    #[inline]
     pub fn rows(&self, rows: std::ops::Range<usize>) -> &[u8] {
         let start_of = |row: usize| {
             row.checked_sub(1)
@@ -58,6 +59,7 @@ impl Formatted {
         self.bytes.get(start_of(rows.start)..start_of(rows.end)).unwrap_or_default()
     }
 
+    #[inline]
     pub fn row(&self, row: usize) -> &[u8] {
         self.rows(row..row + 1)
     }

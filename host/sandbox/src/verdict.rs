@@ -249,6 +249,11 @@ impl Verdict {
         }
     }
 
+    /// How many entries it has.
+    pub fn len(&self) -> usize {
+        self.origins.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.origins.is_empty()
     }
@@ -263,6 +268,7 @@ impl Verdict {
                 .all(|flags| flags & (NO_RECORD | ADDED | OWN_VALUE | OWN_VARBINDS) == 0)
     }
 
+    #[inline]
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let (mut next_value, mut next_field, mut next_varbind) = (0, 0, 0);
         self.origins.iter().zip(&self.flags).zip(0..).map(move |((&origin, &flags), position)| {
@@ -299,6 +305,7 @@ impl Verdict {
         })
     }
 
+    #[inline]
     fn extras<'a>(
         &'a self,
         extras: &'a Extras,
@@ -320,23 +327,28 @@ fn is_field_name(name: &str) -> bool {
 }
 
 impl<'a> Entry<'a> {
+    #[inline]
     pub fn raises_event(&self) -> bool {
         self.flags & RAISES != 0
     }
 
+    #[inline]
     pub fn gives_record(&self) -> bool {
         self.flags & NO_RECORD == 0
     }
 
+    #[inline]
     pub fn row_flags(&self) -> u8 {
         (self.flags & ROW_FLAGS) as u8
     }
 
+    #[inline]
     pub fn fields(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
         self.verdict.extras(&self.verdict.fields, self.fields.clone())
     }
 
     /// The dotted OIDs, values and raw bytes that replace the row's varbinds, if any do.
+    #[inline]
     pub fn varbinds(
         &self,
     ) -> Option<impl Iterator<Item = (&'a str, Value<'a>, &'a [u8])> + use<'a>> {

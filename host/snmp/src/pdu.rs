@@ -156,6 +156,12 @@ impl<'a> Varbinds<'a> {
         Self(varbind_bytes)
     }
 
+    /// The bytes of those that are still to come.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
     /// For a reader that may need no more than the OIDs.
     #[inline(always)]
     pub fn next_encoded(&mut self) -> Option<Encoded<'a>> {

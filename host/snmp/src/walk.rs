@@ -4,6 +4,7 @@
 //! inside it, in whatever order they come. Each reply either gives a new OID, ends a column, or
 //! makes the next request smaller, so a walk always ends.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use foldhash::HashSet;
@@ -22,7 +23,9 @@ const REPLY_BUDGET: usize = 1_250;
 /// A message of this size also passes a tunnel whose MTU is 1,400.
 const MESSAGE_BUDGET: usize = 1_368;
 
-type PerColumn<T> = SmallVec<[T; 8]>;
+type PerColumn<T> = SmallVec<[T; 16]>;
+/// An encoded OID.
+type Ber = SmallVec<[u8; 23]>;
 
 /// What an agent can take. A walk lowers it where it learns better, for the next walk to start from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +62,9 @@ impl Cut {
 
 struct Column {
     subtree: Subtree,
-    cursor: Vec<u8>,
+    cursor: Ber,
     /// What the agent gave as the next after its root.
-    first: Option<Box<[u8]>>,
+    first: Option<Ber>,
     done: bool,
     cut: Option<Cut>,
     /// It is not asked for until the others have ended.
@@ -72,10 +75,37 @@ struct Column {
     seen: Seen,
 }
 
-/// Hashes of the OIDs so far. While they ascend none can repeat, and a list will do.
+/// Keys of the OIDs so far. While they ascend none can repeat, and the ends of each run of
+/// consecutive keys will do.
 enum Seen {
-    Ascending(Vec<u64>),
+    Ascending(SmallVec<[[u64; 2]; 1]>),
     Disordered(HashSet<u64>),
+}
+
+impl Seen {
+    /// Whether it is new. `order` is that of its OID to the one before.
+    #[inline(always)]
+    fn insert(&mut self, key: u64, order: Ordering) -> bool {
+        match self {
+            Self::Ascending(runs) if order.is_gt() => {
+                match runs.last_mut() {
+                    Some([_, last]) if last.checked_add(1) == Some(key) => *last = key,
+                    _ => runs.push([key; 2]),
+                }
+                true
+            }
+            _ => self.insert_out_of_order(key, order),
+        }
+    }
+
+    #[cold]
+    fn insert_out_of_order(&mut self, key: u64, order: Ordering) -> bool {
+        if let Self::Ascending(runs) = self {
+            *self = Self::Disordered(runs.iter().flat_map(|&[first, last]| first..=last).collect());
+        }
+        let Self::Disordered(keys) = self else { return false };
+        order.is_ne() && keys.insert(key)
+    }
 }
 
 pub struct Walk {
@@ -85,7 +115,7 @@ pub struct Walk {
     reply_budget: usize,
     values_left: u64,
     /// The columns of the next request, and its repetitions; 0 for a GETNEXT.
-    asked: Vec<usize>,
+    asked: PerColumn<usize>,
     repetitions: usize,
     /// A GETBULK of this size went unanswered, and a GETNEXT is to show whether the agent is there.
     unanswered: Option<usize>,
@@ -111,11 +141,7 @@ impl Walk {
             deferred: false,
             has_values: false,
             suspect: false,
-            seen: Seen::Ascending(Vec::with_capacity(if capacity.repetitions > 0 {
-                64
-            } else {
-                0
-            })),
+            seen: Seen::Ascending(SmallVec::new()),
         };
         let mut walk = Self {
             columns: subtrees.into_iter().map(column).collect(),
@@ -123,7 +149,7 @@ impl Walk {
             size: FIRST_SIZE,
             reply_budget: REPLY_BUDGET,
             values_left: max_values,
-            asked: Vec::new(),
+            asked: SmallVec::new(),
             repetitions: 0,
             unanswered: None,
             misaligned: false,
@@ -147,7 +173,7 @@ impl Walk {
 
     /// For a new walk of one subtree, which goes on where another has stopped.
     pub fn begin_after(&mut self, oid: &[u8]) {
-        self.columns.iter_mut().for_each(|column| oid.clone_into(&mut column.cursor));
+        self.columns.iter_mut().for_each(|column| column.cursor = oid.into());
     }
 
     /// How many varbinds like the latest fit a reply.
@@ -167,10 +193,12 @@ impl Walk {
         self.plan_request();
     }
 
+    #[inline]
     pub fn has_ended(&self, column: usize) -> bool {
         self.columns.get(column).is_none_or(|column| column.done)
     }
 
+    #[inline]
     pub fn cut_of(&self, column: usize) -> Option<Cut> {
         self.columns.get(column)?.cut
     }
@@ -206,6 +234,7 @@ impl Walk {
         self.out_of_order
     }
 
+    #[inline]
     pub fn has_values(&self, column: usize) -> bool {
         self.columns.get(column).is_some_and(|column| column.has_values)
     }
@@ -215,6 +244,7 @@ impl Walk {
     }
 
     /// How many varbinds the request asks for.
+    #[inline]
     pub fn most_in_reply(&self) -> usize {
         self.asked.len() * self.repetitions.max(1)
     }
@@ -292,7 +322,7 @@ impl Walk {
         for (&number, answer) in self.asked.iter().zip(answers) {
             let first = &mut self.columns[number].first;
             if first.is_none() {
-                *first = answer.oid.as_deref().map(Box::from);
+                *first = answer.oid.as_deref().map(Ber::from);
             }
         }
         if self.asked.len() == 1 {
@@ -306,7 +336,7 @@ impl Walk {
 
     fn take_values(&mut self, reply: &Pdu<'_>, found: &mut impl FnMut(usize, usize)) {
         let (mut varbinds, most) = (reply.varbinds(), self.most_in_reply());
-        let (mut answers, mut moved) = (Vec::with_capacity(most), false);
+        let (mut answers, mut moved) = (SmallVec::<[_; 96]>::with_capacity(most), false);
         for &number in self.asked.iter().cycle().take(most) {
             let Some(varbind) = varbinds.next_encoded() else { break };
             answers.push(Answer::new(varbind, &self.columns[number].subtree));
@@ -329,7 +359,7 @@ impl Walk {
             }
         }
         for (&number, oid) in self.asked.iter().zip(reached) {
-            oid.inspect(|&oid| oid.clone_into(&mut self.columns[number].cursor));
+            oid.inspect(|&oid| self.columns[number].cursor = Ber::from_slice(oid));
         }
         if !moved {
             self.end_column(self.asked[0], Some(Cut::BadOid));
@@ -361,18 +391,10 @@ impl Walk {
             self.end_column(number, cut);
             return false;
         }
-        let (hash, order) = (self.hasher.hash_one(oid), compare_ber(oid, cursor));
-        if let (Seen::Ascending(hashes), true) = (&column.seen, order.is_le()) {
-            column.seen = Seen::Disordered(hashes.iter().copied().collect());
-        }
-        let is_new = match &mut column.seen {
-            Seen::Ascending(hashes) => {
-                hashes.push(hash);
-                true
-            }
-            Seen::Disordered(hashes) => order.is_ne() && hashes.insert(hash),
-        };
-        if !is_new {
+        let order = compare_ber(oid, cursor);
+        // Neighbouring rows mostly differ in their last byte, and then have neighbouring keys.
+        let (&last, start) = oid.split_last().unwrap_or((&0, oid));
+        if !column.seen.insert(self.hasher.hash_one(start).wrapping_add(last.into()), order) {
             self.end_column(number, Some(Cut::Loop));
             return false;
         }
@@ -411,7 +433,7 @@ impl Walk {
         let size = self.size.min(self.capacity.bulk_varbinds.into()).min(wanted);
         self.repetitions = 0;
         if let Some(alone) = suspect {
-            self.asked = vec![alone];
+            self.asked = smallvec![alone];
         } else if self.unanswered.is_some() {
             self.asked.truncate(1);
         } else if size >= 2 && self.capacity.repetitions >= 2 && !self.asked.is_empty() {

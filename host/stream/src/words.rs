@@ -1,11 +1,14 @@
 //! Text that repeats, stored once.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, DictionaryArray, Int32Array, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow_schema::ArrowError;
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use trapline_model::same_bytes;
 
 /// A dictionary up to this size serves the next batch too, which then need not send it again.
 /// A larger one starts anew, since one more entry means sending all of them.
@@ -13,14 +16,17 @@ const KEPT_BYTES: usize = 32 << 10;
 
 /// Numbers distinct byte strings. Number 0 is the empty one.
 pub struct Table {
-    numbers: HashMap<Box<[u8]>, u32>,
+    /// Each with its entry's hash, so that growing reads no entry again.
+    numbers: HashTable<(u32, u32)>,
+    hasher: RandomState,
     bytes: Vec<u8>,
     ends: Vec<u64>,
 }
 
 impl Default for Table {
     fn default() -> Self {
-        Self { numbers: HashMap::default(), bytes: Vec::new(), ends: vec![0] }
+        let (numbers, hasher) = Default::default();
+        Self { numbers, hasher, bytes: Vec::new(), ends: vec![0] }
     }
 }
 
@@ -30,15 +36,27 @@ impl Table {
         if entry.is_empty() {
             return 0;
         }
-        self.numbers.get(entry).copied().unwrap_or_else(|| self.add(entry))
+        let Self { numbers, hasher, bytes, ends } = self;
+        let hash = hasher.hash_one(entry) as u32;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let is_it = |&(number, known): &(u32, u32)| {
+            let bounds = || ends[number as usize - 1] as usize..ends[number as usize] as usize;
+            known == hash && same_bytes(&bytes[bounds()], entry)
+        };
+        let place = numbers.entry(spread(hash), is_it, |&(_, hash)| spread(hash));
+        let (number, _) = *place.or_insert((ends.len() as u32, hash)).get();
+        if number as usize == ends.len() {
+            bytes.extend_from_slice(entry);
+            ends.push(bytes.len() as u64);
+        }
+        number
     }
 
-    fn add(&mut self, entry: &[u8]) -> u32 {
-        let number = self.ends.len() as u32;
-        self.numbers.insert(entry.into(), number);
-        self.bytes.extend_from_slice(entry);
-        self.ends.push(self.bytes.len() as u64);
-        number
+    /// Keeps its room.
+    fn clear(&mut self) {
+        self.numbers.clear();
+        self.bytes.clear();
+        self.ends.truncate(1);
     }
 
     /// All entries, end to end.
@@ -53,7 +71,7 @@ impl Table {
 
     /// About how much memory it takes.
     pub fn size(&self) -> usize {
-        2 * self.bytes.len() + 56 * self.ends.len()
+        self.bytes.capacity() + 32 * self.ends.len()
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &[u8]> {
@@ -121,7 +139,7 @@ impl Words {
     /// `entries` are those of the table, in any form.
     pub fn finish(&mut self, entries: ArrayRef, empty: Empty) -> Result<ArrayRef, ArrowError> {
         if self.table.bytes.len() > KEPT_BYTES {
-            self.table = Table::default();
+            self.table.clear();
         }
         let keys: Vec<_> = take(&mut self.keys).into_iter().map(u32::cast_signed).collect();
         let nulls = (empty == Empty::Null)

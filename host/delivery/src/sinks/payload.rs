@@ -114,17 +114,20 @@ impl<'a> Payload<'a> {
         (self.delivered..self.batches.len()).find(is_open).unwrap_or(self.batches.len())
     }
 
+    #[inline]
     pub fn is_done(&self, RecordId { batch, row }: RecordId) -> bool {
         self.outcomes[batch].done.get(row) == Some(&true)
     }
 
     /// False if it was done with already.
+    #[inline]
     fn finish(&mut self, RecordId { batch, row }: RecordId) -> bool {
         let done = &mut self.outcomes[batch].done;
         done.resize(self.formatted[batch].ends.len(), false);
         !std::mem::replace(&mut done[row], true)
     }
 
+    #[inline]
     pub fn deliver(&mut self, record: RecordId) {
         self.finish(record);
     }
@@ -162,6 +165,7 @@ impl<'a> Payload<'a> {
         self.batch(record).record(record.row)
     }
 
+    #[inline]
     pub fn bytes(&self, record: RecordId) -> &'a [u8] {
         self.formatted[record.batch].row(record.row)
     }
@@ -174,9 +178,8 @@ impl<'a> Payload<'a> {
 
     /// One whole request or message, encoded if the format asks for that.
     pub fn body(&mut self, records: &[&[u8]]) -> Result<Vec<u8>, Fault> {
-        let mut body = self.framing().header.clone();
-        records.iter().for_each(|record| body.extend_from_slice(record));
-        body.extend_from_slice(&self.framing().footer);
+        let Framing { header, footer, .. } = self.framing();
+        let body = [&[&header[..]], records, &[&footer[..]]].concat().concat();
         if self.framing().content_encoding.is_none() {
             return Ok(body);
         }

@@ -50,36 +50,46 @@ macro_rules! columns {
     ($each:ident, $coding:ident: $($($path:ident).+),+) => { $($each!(Coding::$coding, $($path).+);)+ };
 }
 
-fn write_numbers<T: Number>(
-    out: &mut Vec<u8>,
-    coding: Coding,
-    count: usize,
-    numbers: impl Iterator<Item = T>,
-) {
-    let (start, mut before) = (out.len(), 0u64);
-    out.resize(start + count * T::BYTES, 0);
-    for (position, number) in numbers.enumerate() {
-        let bytes = number.bits().wrapping_sub(before).to_le_bytes();
-        before = if coding == Coding::Differences { number.bits() } else { 0 };
-        (0..T::BYTES).for_each(|plane| out[start + plane * count + position] = bytes[plane]);
+/// Bits that any of them has. A plane that has none takes no work.
+fn all_bits<T: Number>(numbers: &[T]) -> u64 {
+    numbers.iter().fold(T::default(), |all, number| T::from_bits(all.bits() | number.bits())).bits()
+}
+
+fn write_numbers<T: Number>(out: &mut Vec<u8>, coding: Coding, mut numbers: Vec<T>) {
+    if coding == Coding::Differences {
+        let mut before = 0;
+        for number in &mut numbers {
+            let bits = number.bits();
+            *number = T::from_bits(bits.wrapping_sub(std::mem::replace(&mut before, bits)));
+        }
+    }
+    let used = all_bits(&numbers);
+    for shift in (0..T::BYTES).map(|plane| 8 * plane) {
+        match (used >> shift) as u8 {
+            0 => out.resize(out.len() + numbers.len(), 0),
+            _ => out.extend(numbers.iter().map(|number| (number.bits() >> shift) as u8)),
+        }
     }
 }
 
-fn read_numbers<T: Number>(
-    input: &mut &[u8],
-    coding: Coding,
-    count: usize,
-) -> Option<impl Iterator<Item = T> + use<T>> {
-    let (planes, mut before) = (input.split_off(..count.checked_mul(T::BYTES)?)?, 0u64);
-    let number = |position| {
-        let bits = (0..T::BYTES).fold(0, |bits, plane| {
-            bits | u64::from(planes[plane * count + position]) << (8 * plane)
-        });
-        let bits = bits.wrapping_add(before);
-        before = if coding == Coding::Differences { bits } else { 0 };
-        T::from_bits(bits)
-    };
-    Some((0..count).map(number).collect::<Vec<_>>().into_iter())
+fn read_numbers<T: Number>(input: &mut &[u8], coding: Coding, count: usize) -> Option<Vec<T>> {
+    let planes = input.split_off(..count.checked_mul(T::BYTES)?)?;
+    let mut numbers = vec![T::default(); count];
+    for (plane, shift) in planes.chunks(count.max(1)).zip((0..).step_by(8)) {
+        if all_bits(plane) != 0 {
+            for (number, &byte) in numbers.iter_mut().zip(plane) {
+                *number = T::from_bits(number.bits() | u64::from(byte) << shift);
+            }
+        }
+    }
+    if coding == Coding::Differences {
+        let mut sum = 0u64;
+        for number in &mut numbers {
+            sum = sum.wrapping_add(number.bits());
+            *number = T::from_bits(sum);
+        }
+    }
+    Some(numbers)
 }
 
 /// The length of each part, and then all that they hold.
@@ -88,15 +98,18 @@ fn write_parts<'a, T: Number + 'a>(
     coding: Coding,
     parts: impl ExactSizeIterator<Item = &'a [T]> + Clone,
 ) {
-    write_numbers(out, Coding::AsIs, parts.len(), parts.clone().map(|part| part.len() as u32));
-    write_numbers(out, coding, parts.clone().map(<[T]>::len).sum(), parts.flatten().copied());
+    write_numbers(out, Coding::AsIs, parts.clone().map(|part| part.len() as u32).collect());
+    write_numbers(out, coding, Vec::from_iter(parts).concat());
 }
 
 fn read_parts<T: Number>(input: &mut &[u8], coding: Coding, count: usize) -> Option<Vec<Vec<T>>> {
-    let lengths: Vec<_> =
-        read_numbers::<u32>(input, Coding::AsIs, count)?.map(|length| length as usize).collect();
-    let mut numbers = read_numbers(input, coding, lengths.iter().sum())?;
-    Some(lengths.into_iter().map(|length| numbers.by_ref().take(length).collect()).collect())
+    let lengths = read_numbers::<u32>(input, Coding::AsIs, count)?;
+    let numbers = read_numbers(input, coding, lengths.iter().map(|&one| one as usize).sum())?;
+    if count == 1 {
+        return Some(vec![numbers]);
+    }
+    let mut rest = &numbers[..];
+    lengths.into_iter().map(|length| rest.split_off(..length as usize).map(Vec::from)).collect()
 }
 
 fn read_texts(input: &mut &[u8], count: usize) -> Option<Vec<String>> {
@@ -107,11 +120,12 @@ fn read_texts(input: &mut &[u8], count: usize) -> Option<Vec<String>> {
 }
 
 pub fn encode(batches: &[Queued]) -> io::Result<Vec<u8>> {
-    let mut out = (batches.len() as u32).to_le_bytes().to_vec();
+    let mut out = Vec::with_capacity(batches.iter().map(|batch| batch.records.size()).sum());
+    out.extend((batches.len() as u32).to_le_bytes());
     let heads: [fn(&Queued) -> u64; 4] =
         [|q| q.number, |q| q.id_prefix, |q| q.first_id, |q| q.records.priority.into()];
     heads.iter().for_each(|head| {
-        write_numbers(&mut out, Coding::Differences, batches.len(), batches.iter().map(head))
+        write_numbers(&mut out, Coding::Differences, batches.iter().map(head).collect())
     });
     let texts: [fn(&Batch) -> &str; 3] = [|b| &b.monitor, |b| &b.filter, |b| &b.heap.text];
     texts.iter().for_each(|text| {
@@ -141,7 +155,7 @@ pub fn decode(packed: &[u8]) -> Option<Vec<Queued>> {
     let mut head = || read_numbers::<u64>(input, Coding::Differences, count);
     let (numbers, prefixes, first_ids, priorities) = (head()?, head()?, head()?, head()?);
     let mut batches: Vec<_> =
-        priorities.map(|priority| Batch::new("".into(), priority as u8)).collect();
+        priorities.into_iter().map(|priority| Batch::new("".into(), priority as u8)).collect();
     let setters: [fn(&mut Batch, String); 3] = [
         |b, text| b.monitor = text.into(),
         |b, text| b.filter = text.into(),
@@ -159,7 +173,7 @@ pub fn decode(packed: &[u8]) -> Option<Vec<Queued>> {
         };
     }
     columns!(read_column);
-    let queued = batches.into_iter().zip(numbers).zip(prefixes.zip(first_ids)).map(
+    let queued = batches.into_iter().zip(numbers).zip(prefixes.into_iter().zip(first_ids)).map(
         |((batch, number), (id_prefix, first_id))| {
             (batch.is_sound() && !batch.is_empty()).then(|| Queued {
                 records: Arc::new(batch),

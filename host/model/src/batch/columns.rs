@@ -18,6 +18,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub fn from_code(code: u8) -> Self {
         match code {
             1 => Self::Trap,
@@ -120,7 +121,7 @@ pub struct Batch {
 }
 
 /// How far back to look for a field's name or a label's key before storing it again.
-const NAME_LOOKBACK: usize = 4;
+const NAME_LOOKBACK: usize = 6;
 
 impl Batch {
     pub fn new(monitor: Name, priority: u8) -> Self {
@@ -175,12 +176,28 @@ impl Batch {
         }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.times.len()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.times.is_empty()
+    }
+
+    /// Makes room for so many more rows, though not for what they refer to.
+    pub fn reserve(&mut self, rows: usize) {
+        self.times.reserve(rows);
+        self.kinds.reserve(rows);
+        self.flags.reserve(rows);
+        self.row_subjects.reserve(rows);
+        self.row_objects.reserve(rows);
+        self.values.types.reserve(rows);
+        self.values.bits.reserve(rows);
+        self.displays.reserve(rows);
+        self.fields.ends.reserve(rows);
+        self.varbinds.ends.reserve(rows);
     }
 
     /// About how many bytes of memory the batch takes.
@@ -215,6 +232,7 @@ impl Batch {
         subjects.agents.len() as u32 - 1
     }
 
+    #[inline]
     pub fn add_object(&mut self, oid: &str, name: &str, index: &str) -> u32 {
         self.objects.oids.push(self.heap.add_text(oid));
         self.objects.names.push(self.heap.add_text(name));
@@ -236,7 +254,7 @@ impl Batch {
         self.objects.oids.len() as u32 - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: Row<'_>) {
         self.times.push(row.time);
         self.kinds.push(row.kind as u8);
@@ -256,6 +274,20 @@ impl Batch {
         *end += 1;
         push_name(&mut self.fields.names, name, &mut self.heap);
         self.fields.values.push(value, &mut self.heap);
+    }
+
+    /// As [`add_field`](Self::add_field), for a text that the field before is likely to have too.
+    #[inline]
+    pub fn add_common_field(&mut self, name: &str, text: &str) {
+        let Values { types, bits } = &self.fields.values;
+        let known = bits.last().copied().filter(|_| types.last() == Some(&Values::STRING));
+        match known.filter(|&span| self.heap.has_text_at(span, text) && !self.is_empty()) {
+            Some(span) => {
+                self.add_field(name, Value::String(""));
+                self.fields.values.bits.last_mut().into_iter().for_each(|own| *own = span);
+            }
+            None => self.add_field(name, Value::String(text)),
+        }
     }
 
     /// Adds to the last row.

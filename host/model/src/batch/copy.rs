@@ -21,8 +21,11 @@ pub struct Edit<'a> {
 pub struct Copier<'a> {
     source: &'a Batch,
     target: Batch,
+    /// The positions of the source's in the target.
     subjects: Vec<u32>,
     objects: Vec<u32>,
+    /// The target began with the source's heap, so a span means the same in both.
+    shares_heap: bool,
 }
 
 impl<'a> Copier<'a> {
@@ -35,7 +38,25 @@ impl<'a> Copier<'a> {
             },
             subjects: vec![NOT_COPIED; source.subjects.agents.len()],
             objects: vec![NOT_COPIED; source.objects.oids.len()],
+            shares_heap: false,
         }
+    }
+
+    /// For about so many rows. If those are most of them, all names and labels are copied in one
+    /// piece. That is not done beside values that are text, since one that is left out may be secret.
+    pub fn for_rows(source: &'a Batch, rows: usize) -> Self {
+        let mut copier = Self::new(source);
+        copier.target.reserve(rows);
+        let has_only_numbers = source.varbinds.objects.is_empty() && source.values.are_numbers();
+        if rows * 2 >= source.len() && has_only_numbers && source.heap.bytes.is_empty() {
+            let Batch { subjects, objects, heap, .. } = &mut copier.target;
+            (*subjects, *objects) = (source.subjects.clone(), source.objects.clone());
+            (*heap, copier.shares_heap) = (source.heap.clone(), true);
+            for positions in [&mut copier.subjects, &mut copier.objects] {
+                positions.iter_mut().zip(0..).for_each(|(position, same)| *position = same);
+            }
+        }
+        copier
     }
 
     /// The new batch, to add other rows or varbinds to.
@@ -44,6 +65,7 @@ impl<'a> Copier<'a> {
     }
 
     /// `record` is one of the source's. A recovery becomes a value.
+    #[inline]
     pub fn copy(&mut self, record: Record<'a>, edit: Edit<'_>) {
         let subject = &mut self.subjects[self.source.row_subjects[record.row()] as usize];
         if *subject == NOT_COPIED {
@@ -58,9 +80,18 @@ impl<'a> Copier<'a> {
                 .object
                 .unwrap_or_else(|| self.object(self.source.row_objects[record.row()])),
             value: edit.value.unwrap_or_else(|| record.value()),
-            display: if edit.value.is_some() { "" } else { record.display() },
+            display: if edit.value.is_some() || self.shares_heap { "" } else { record.display() },
         };
         self.target.push(row);
+        if let Some(display) = self.target.displays.last_mut().filter(|_| self.shares_heap) {
+            *display = if edit.value.is_some() { 0 } else { self.source.displays[record.row()] };
+        }
+        if record.has_fields_or_varbinds() || !edit.fields.is_empty() {
+            self.copy_rest(record, edit);
+        }
+    }
+
+    fn copy_rest(&mut self, record: Record<'a>, edit: Edit<'_>) {
         let kept = record.fields().filter(|&(name, _)| {
             edit.fields.iter().all(|&(new, _)| new != name)
                 && !(edit.value.is_some() && name == "unit")
@@ -77,13 +108,19 @@ impl<'a> Copier<'a> {
         }
     }
 
+    #[inline]
     fn object(&mut self, position: u32) -> u32 {
-        let (at, Batch { objects, heap, .. }) = (position as usize, self.source);
-        if self.objects[at] == NOT_COPIED {
-            let [oid, name, index] = [objects.oids[at], objects.names[at], objects.indexes[at]]
-                .map(|span| heap.text(span).unwrap_or_default());
-            self.objects[at] = self.target.add_object(oid, name, index);
+        match self.objects[position as usize] {
+            NOT_COPIED => self.copy_object(position as usize),
+            known => known,
         }
+    }
+
+    fn copy_object(&mut self, at: usize) -> u32 {
+        let Batch { objects, heap, .. } = self.source;
+        let [oid, name, index] = [objects.oids[at], objects.names[at], objects.indexes[at]]
+            .map(|span| heap.text(span).unwrap_or_default());
+        self.objects[at] = self.target.add_object(oid, name, index);
         self.objects[at]
     }
 
@@ -173,5 +210,41 @@ mod tests {
             [("source", Value::String("sw1")), fields[0]]
         );
         assert_eq!(record.varbinds().count(), 0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn port_states(last: Value<'_>) -> Batch {
+        let mut batch = Batch::default();
+        for (port, value) in [("1", Value::Integer(1)), ("2", Value::Integer(2)), ("3", last)] {
+            let subject = batch.add_subject("sw1", [("port", port)]);
+            let object = batch.add_object(&format!("1.3.{port}"), "state", port);
+            batch.push(Row { subject, object, value, display: port, ..Row::default() });
+            batch.add_field("unit", Value::String("1"));
+        }
+        batch
+    }
+
+    fn first_two(mut copier: Copier<'_>) -> Batch {
+        let edits = [Edit::default(), Edit { value: Some(Value::Float(0.5)), ..Edit::default() }];
+        copier.source.records().zip(edits).for_each(|(record, edit)| copier.copy(record, edit));
+        copier.finish()
+    }
+
+    #[test]
+    fn most_rows_are_copied_in_one_piece_to_the_same_records() {
+        let source = port_states(Value::Integer(3));
+        let [quick, plain] = [Copier::for_rows(&source, 2), Copier::new(&source)].map(first_two);
+        assert_eq!((quick.subjects.agents.len(), plain.subjects.agents.len()), (3, 2));
+        assert_eq!(quick.select(|_| true), plain);
+    }
+
+    #[test]
+    fn a_text_that_is_left_out_is_nowhere_in_the_copy() {
+        let source = port_states(Value::String("secret"));
+        assert!(!first_two(Copier::for_rows(&source, 2)).heap.text.contains("secret"));
     }
 }

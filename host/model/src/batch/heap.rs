@@ -53,7 +53,7 @@ impl Heap {
         self.text.get(range(span))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_text_at(&self, span: Span, text: &str) -> bool {
         self.text
             .as_bytes()
@@ -66,12 +66,20 @@ impl Heap {
         self.bytes.get(range(span))
     }
 
+    #[inline]
     pub fn size(&self) -> usize {
         self.text.len() + self.bytes.len()
     }
 }
 
 impl Values {
+    pub(super) const STRING: u8 = 7;
+
+    /// Whether none of them lies in a heap.
+    pub(super) fn are_numbers(&self) -> bool {
+        self.types.iter().all(|&code| code < Self::STRING)
+    }
+
     /// The type and the bits.
     #[inline(always)]
     pub(super) fn encode(value: Value<'_>, heap: &mut Heap) -> (u8, u64) {
@@ -83,7 +91,7 @@ impl Values {
             Value::Gauge32(number) => (4, number),
             Value::TimeTicks(number) => (5, number),
             Value::Float(number) => (6, number.to_bits()),
-            Value::String(text) => (7, heap.add_text(text)),
+            Value::String(text) => (Self::STRING, heap.add_text(text)),
             Value::Bytes(bytes) => (8, heap.add_bytes(bytes)),
             Value::Oid(text) => (9, heap.add_text(text)),
             Value::Ip(text) => (10, heap.add_text(text)),
@@ -91,7 +99,7 @@ impl Values {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value<'_>, heap: &mut Heap) {
         let (code, bits) = Self::encode(value, heap);
         self.types.push(code);
@@ -99,7 +107,7 @@ impl Values {
     }
 
     /// None where the position, the type or the span is not valid.
-    #[inline]
+    #[inline(always)]
     pub fn get<'a>(&self, position: usize, heap: &'a Heap) -> Option<Value<'a>> {
         let bits = *self.bits.get(position)?;
         Some(match self.types.get(position)? {

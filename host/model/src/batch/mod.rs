@@ -9,9 +9,11 @@ mod heap;
 mod record;
 mod run;
 mod soundness;
+mod subjects;
 
 pub use columns::{Batch, Fields, Kind, Objects, Row, Subjects, Varbinds, flag};
 pub use copy::{Copier, Edit};
 pub use heap::{Heap, Span, Values};
 pub use record::{Record, Varbind};
 pub use run::Run;
+pub use subjects::SubjectWriter;

@@ -4,11 +4,12 @@ use super::{Batch, Kind, Span, Values};
 use crate::Value;
 use crate::time::Micros;
 
-/// Values that share a time and flags, and have no fields, as those of one reply do.
+/// Values that share their flags, and have no fields, as those of one poll do.
 #[derive(Default)]
 pub struct Run(Vec<Entry>);
 
 struct Entry {
+    time: Micros,
     subject: u32,
     object: u32,
     code: u8,
@@ -22,21 +23,25 @@ impl Run {
     pub fn push(
         &mut self,
         batch: &mut Batch,
+        time: Micros,
         [subject, object]: [u32; 2],
         value: Value<'_>,
         display: &str,
     ) {
         let (code, bits) = Values::encode(value, &mut batch.heap);
-        self.0.push(Entry { subject, object, code, bits, display: batch.heap.add_text(display) });
+        let display = batch.heap.add_text(display);
+        self.0.push(Entry { time, subject, object, code, bits, display });
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn move_to(&mut self, batch: &mut Batch, time: Micros, flags: u8) {
+    /// `offset` is added to each time.
+    pub fn move_to(&mut self, batch: &mut Batch, offset: Micros, flags: u8) {
         let (entries, rows) = (self.0.iter(), batch.len() + self.0.len());
-        batch.times.resize(rows, time);
+        batch.times.extend(entries.clone().map(|entry| entry.time + offset));
         batch.kinds.resize(rows, Kind::Value as u8);
         batch.flags.resize(rows, flags);
         batch.row_subjects.extend(entries.clone().map(|entry| entry.subject));

@@ -42,6 +42,7 @@ impl Topic<'_> {
         position
     }
 
+    #[inline]
     fn write_plain(self, line: &mut String) {
         let record = self.record;
         if record.kind() == Kind::Unreachable {

@@ -9,7 +9,7 @@ use trapline_config::ReadRule;
 use trapline_model::Value;
 use trapline_model::oid::{Subtree, arcs_of, parse_arcs, push_arc};
 
-use crate::shard::values::{Reading, Rules};
+use crate::shard::values::{Reading, Rules, short_index_key};
 
 /// The longest label or value kept from a device, in bytes.
 pub const MAX_CELL: usize = 1024;
@@ -27,27 +27,33 @@ pub struct ColumnSpec {
     pub may_be_variable: bool,
 }
 
-/// An encoded index as a key. Most fit a number, and are found with no look at other memory.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Index {
-    /// Its bytes, after a 1 that marks where they begin.
-    Short(u64),
-    Long(Box<[u8]>),
-}
+/// In a key, beside a position among the long indexes.
+const LONG: u64 = 1 << 63;
 
 #[derive(Default)]
 pub struct Column {
-    /// Where in `text` each cell's value begins, and where its display begins and ends. They are in
-    /// order of their indexes once it is finished.
-    cells: Vec<(Index, [u32; 3])>,
+    /// Once it is finished they are in order of their indexes, with the long ones last.
+    cells: Vec<Stored>,
+    /// The indexes that do not fit a key.
+    long: Vec<Box<[u8]>>,
     text: String,
+    /// That of the first cell. Where rows are numbered with no gaps, it tells where each cell is.
+    first_key: u64,
     /// Where the latest cell was found. Rows are mostly asked for in their order.
     latest: cell::Cell<usize>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Stored {
+    key: u64,
+    /// In `text`: where its value begins, the length of that, and of its display, which follows.
+    start: u32,
+    lengths: [u16; 2],
+}
+
 impl PartialEq for Column {
     fn eq(&self, other: &Self) -> bool {
-        (&self.cells, &self.text) == (&other.cells, &other.text)
+        (&self.cells, &self.long, &self.text) == (&other.cells, &other.long, &other.text)
     }
 }
 
@@ -83,16 +89,6 @@ fn leave_out(index: &[u8], parts: &[u8]) -> Vec<u8> {
     encode(kept.map(|(arc, _)| arc))
 }
 
-impl From<&[u8]> for Index {
-    #[inline]
-    fn from(ber: &[u8]) -> Self {
-        match ber.len() {
-            ..8 => Self::Short(ber.iter().fold(1, |sum, &byte| sum << 8 | u64::from(byte))),
-            _ => Self::Long(ber.into()),
-        }
-    }
-}
-
 impl ColumnSpec {
     pub fn new(subtree: Subtree, rules: &Rules, ignored: &[u8]) -> Self {
         let applies = |(own, _): &&(Subtree, _)| own.covers(&subtree) || subtree.covers(own);
@@ -109,7 +105,7 @@ impl ColumnSpec {
 impl Column {
     /// With room for the numbers of a usual switch.
     pub fn with_room() -> Self {
-        Self { cells: Vec::with_capacity(64), text: String::with_capacity(1024), latest: 0.into() }
+        Self { cells: Vec::with_capacity(64), text: String::with_capacity(1024), ..Self::default() }
     }
 
     /// `oid` is encoded, and inside the column.
@@ -124,47 +120,79 @@ impl Column {
             Value::Counter32(number) | Value::Counter64(number) => {
                 text.push_str(itoa::Buffer::new().format(number))
             }
+            Value::Integer(number) => text.push_str(itoa::Buffer::new().format(number)),
+            Value::String(own) => text.push_str(own),
             value => _ = write!(text, "{value}"),
         }
         text.truncate(text.floor_char_boundary(start + MAX_CELL));
         let middle = text.len();
         text.push_str(&reading.display[..reading.display.floor_char_boundary(MAX_CELL)]);
-        let key = Index::from(&*without_parts(index, &spec.ignored));
-        self.cells.push((key, [start, middle, text.len()].map(|at| at as u32)));
+        let index = without_parts(index, &spec.ignored);
+        let key = short_index_key(&index).unwrap_or_else(|| {
+            self.long.push(index.into());
+            LONG | (self.long.len() as u64 - 1)
+        });
+        let lengths = [middle - start, text.len() - middle].map(|length| length as u16);
+        self.cells.push(Stored { key, start: start as u32, lengths });
     }
 
     /// Of two cells with one index, the later stays.
     pub fn finish(mut self) -> Self {
-        if !self.cells.is_sorted_by(|a, b| a.0 < b.0) {
-            self.cells.reverse();
-            self.cells.sort_by(|a, b| a.0.cmp(&b.0));
-            self.cells.dedup_by(|a, b| a.0 == b.0);
+        let Self { cells, long, .. } = &mut self;
+        let place = |cell: &Stored| match cell.key.checked_sub(LONG) {
+            Some(at) => (LONG, Some(&long[at as usize])),
+            None => (cell.key, None),
+        };
+        if !cells.is_sorted_by(|a, b| place(a) < place(b)) {
+            cells.reverse();
+            cells.sort_by_key(place);
+            cells.dedup_by_key(|cell| place(cell));
+            let mut old = std::mem::take(long);
+            for cell in cells.iter_mut().filter(|cell| cell.key >= LONG) {
+                long.push(std::mem::take(&mut old[(cell.key - LONG) as usize]));
+                cell.key = LONG | (long.len() as u64 - 1);
+            }
         }
-        self
+        Self { first_key: self.cells.first().map_or(0, |first| first.key), ..self }
     }
 
     /// For one that is to be kept.
     pub fn compact(self) -> Self {
-        Self { cells: self.cells.to_vec(), text: self.text.as_str().into(), latest: 0.into() }
+        Self { cells: self.cells.to_vec(), text: self.text.as_str().into(), ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: &[u8]) -> Option<Cell<'_>> {
-        let key = Index::from(index);
-        let is_at = |&at: &usize| self.cells.get(at).is_some_and(|(known, _)| *known == key);
-        let search = || self.cells.binary_search_by(|(known, _)| known.cmp(&key)).ok();
+        let key = short_index_key(index);
+        let in_line = key.and_then(|key| {
+            let position = usize::try_from(key.wrapping_sub(self.first_key)).ok()?;
+            self.cells.get(position).filter(|cell| cell.key == key)
+        });
+        let &Stored { start, lengths, .. } = in_line.or_else(|| self.search(index, key))?;
+        let [text, display] = lengths.map(usize::from);
+        let (text, display) =
+            self.text.get(start as usize..)?.get(..text + display)?.split_at_checked(text)?;
+        Some(Cell { text, display })
+    }
+
+    fn search(&self, index: &[u8], key: Option<u64>) -> Option<&Stored> {
+        let Some(key) = key else {
+            let at = self.long.binary_search_by(|known| (**known).cmp(index)).ok()?;
+            return self.cells.get(self.cells.len() - self.long.len() + at);
+        };
+        let is_at = |&at: &usize| self.cells.get(at).is_some_and(|cell| cell.key == key);
+        let search = || self.cells.binary_search_by_key(&key, |cell| cell.key).ok();
         let position =
             [self.latest.get() + 1, self.latest.get()].into_iter().find(is_at).or_else(search)?;
         self.latest.set(position);
-        let [start, middle, end] = self.cells[position].1.map(|at| at as usize);
-        Some(Cell { text: &self.text[start..middle], display: &self.text[middle..end] })
+        self.cells.get(position)
     }
 
     /// Encoded, the shortest and lowest first.
     pub fn indexes(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.cells.iter().map(|(index, _)| match index {
-            Index::Short(key) => key.to_be_bytes()[key.leading_zeros() as usize / 8 + 1..].into(),
-            Index::Long(ber) => ber.to_vec(),
+        self.cells.iter().map(|&Stored { key, .. }| match key.checked_sub(LONG) {
+            Some(at) => self.long[at as usize].to_vec(),
+            None => key.to_be_bytes()[key.leading_zeros() as usize / 8 + 1..].into(),
         })
     }
 }
@@ -188,15 +216,32 @@ impl<'a> Cell<'a> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashSet;
+    use std::collections::BTreeMap;
 
     use super::*;
 
     #[test]
-    fn indexes_that_differ_only_in_length_are_different_keys() {
-        let indexes =
-            (0..12).flat_map(|zeros| [0, 1].map(|end| [vec![0; zeros], vec![end]].concat()));
-        assert_eq!(indexes.map(|ber| Index::from(&ber[..])).collect::<HashSet<_>>().len(), 24);
+    fn indexes_of_every_length_are_told_apart_in_whatever_order_they_came() {
+        let (spec, mut random) = (
+            ColumnSpec::new(Subtree::from_arcs(&[1, 3]).unwrap(), &[], &[]),
+            fastrand::Rng::with_seed(1),
+        );
+        for count in 0..200 {
+            let mut index = || [vec![0; random.usize(..10)], vec![random.u8(..4)]].concat();
+            let (mut column, mut expected) = (Column::default(), BTreeMap::new());
+            for number in 0..count % 40 {
+                let (index, value) = (index(), Value::Integer(number));
+                let reading = Reading { value, display: "word", ..Reading::default() };
+                column.push(&spec, &[&[0x2b], &index[..]].concat(), &reading);
+                expected.insert(index, number.to_string());
+            }
+            let column = column.finish();
+            assert_eq!(column.indexes().count(), expected.len());
+            for index in column.indexes().chain([index(), index()]) {
+                let found = column.get(&index).map(|cell| (cell.text, cell.display));
+                assert_eq!(found, expected.get(&index).map(|text| (&**text, "word")));
+            }
+        }
     }
 
     #[test]

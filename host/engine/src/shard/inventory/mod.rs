@@ -26,7 +26,7 @@ use smallvec::SmallVec;
 use trapline_config::{Agent, Name};
 use trapline_model::time::Micros;
 
-pub use self::column::{Column, ColumnSpec, Index};
+pub use self::column::{Column, ColumnSpec};
 use self::facts::AgentFacts;
 pub use self::facts::Facts;
 pub use self::identification::Identification;

@@ -1,13 +1,14 @@
 //! The batch that a monitor's rows are added to, until it is full or old.
 
+use smallvec::SmallVec;
 use trapline_config::Name;
-use trapline_model::batch::{Copier, Edit, Kind, Record, Row, Run, flag};
+use trapline_model::batch::{Copier, Edit, Kind, Record, Row, Run, SubjectWriter, flag};
 use trapline_model::time::{MILLISECOND, Micros, Now};
 use trapline_model::{AckToken, Batch, Value};
 
 use super::held::Informs;
 use crate::shard::ids::AgentId;
-use crate::shard::inventory::AgentEntry;
+use crate::shard::inventory::{AgentEntry, RowLabels};
 use crate::shard::values::{Object, Reading, Stamp};
 
 /// A batch closes at this many rows, where the cost of a call into a module no longer shows.
@@ -34,6 +35,7 @@ pub struct OpenBatch {
     opened: Option<Now>,
     max_age: Micros,
     stamp: Stamp,
+    subjects: SubjectWriter,
     /// Values that are not yet among the rows.
     run: Run,
     /// The agent of the latest row that had no labels of its own, and its subject in the batch.
@@ -64,17 +66,25 @@ impl ClosedBatch {
         (self.rows, self.clock_offset) = (copier.finish(), source.clock_offset);
     }
 
+    /// Keeps only the rows that meet the test.
+    pub fn retain(&mut self, test: impl Fn(Record<'_>) -> bool) {
+        if !self.rows.records().all(&test) {
+            *self = self.select(test);
+        }
+    }
+
     /// Takes out the rows that meet the test, and gives them if there are any.
     pub fn extract(&mut self, test: impl Fn(Record<'_>) -> bool) -> Option<Self> {
         self.rows.records().find(|&record| test(record))?;
-        let [taken, rest] = [true, false].map(|wanted| {
-            let mut part = Self::default();
-            let rows = self.rows.records().filter(|&record| test(record) == wanted);
-            part.append(self, rows.map(Record::row));
-            part
-        });
-        *self = rest;
+        let taken = self.select(&test);
+        *self = self.select(|record| !test(record));
         Some(taken)
+    }
+
+    fn select(&self, test: impl Fn(Record<'_>) -> bool) -> Self {
+        let mut part = Self::default();
+        part.append(self, self.rows.records().filter(|&record| test(record)).map(Record::row));
+        part
     }
 }
 
@@ -111,6 +121,7 @@ impl OpenBatch {
             opened: None,
             max_age: MAX_AGE,
             stamp: Stamp::unused(),
+            subjects: SubjectWriter::default(),
             run: Run::default(),
             plain_subject: None,
         }
@@ -122,6 +133,15 @@ impl OpenBatch {
         self.stamp
     }
 
+    /// The row's labels take the place of the agent's of the same key.
+    #[inline]
+    pub fn add_row_subject(&mut self, agent: &AgentEntry, own: &RowLabels<'_>) -> u32 {
+        let mut labels = SmallVec::<[_; 16]>::new();
+        agent.config.labels.iter().for_each(|label| labels.push(label));
+        own.iter().for_each(|(key, value)| labels.push((*key, &**value)));
+        self.subjects.add(&mut self.rows, &agent.name, &labels)
+    }
+
     /// For a row with no labels of its own.
     #[inline]
     pub fn subject_of(&mut self, agent: Option<(AgentId, &AgentEntry)>) -> u32 {
@@ -130,7 +150,7 @@ impl OpenBatch {
             (Some((latest, subject)), _) if latest == id => subject,
             (_, agent) => {
                 let subject = match agent {
-                    Some(agent) => self.rows.add_subject(&agent.name, agent.config.labels.iter()),
+                    Some(agent) => self.add_row_subject(agent, &RowLabels::new()),
                     None => self.rows.add_subject("", []),
                 };
                 self.plain_subject.insert((id, subject)).1
@@ -155,7 +175,7 @@ impl OpenBatch {
         }
         if let Some(unit) = head.object.and_then(Object::unit).filter(|_| kind != Kind::Unreachable)
         {
-            self.rows.add_field("unit", Value::String(unit));
+            self.rows.add_common_field("unit", unit);
         }
         if !reading.raw.is_empty() {
             self.rows.add_field("raw", Value::Bytes(reading.raw));
@@ -170,19 +190,20 @@ impl OpenBatch {
     #[inline(always)]
     pub fn add_to_run(
         &mut self,
+        time: Micros,
         [subject, series]: [u32; 2],
         object: &Object,
         value: Value<'_>,
         display: &str,
     ) {
         let object = object.position_in(&mut self.rows, self.stamp);
-        self.run.push(&mut self.rows, [subject, object], value, display);
+        self.run.push(&mut self.rows, time, [subject, object], value, display);
         self.series.push(series);
     }
 
-    pub fn end_run(&mut self, now: Now, time: Micros, flags: u8) {
+    pub fn end_run(&mut self, now: Now, flags: u8) {
         if !self.run.is_empty() {
-            self.run.move_to(&mut self.rows, time + self.opened.get_or_insert(now).offset, flags);
+            self.run.move_to(&mut self.rows, self.opened.get_or_insert(now).offset, flags);
         }
     }
 
@@ -219,6 +240,7 @@ impl OpenBatch {
             _ => BUSY_MAX_AGE,
         };
         (self.stamp, self.plain_subject) = (Stamp::unused(), None);
+        self.subjects.clear();
         let (rows, series) = (self.rows.successor(), Vec::with_capacity(self.series.len()));
         Some(ClosedBatch {
             rows: std::mem::replace(&mut self.rows, rows),

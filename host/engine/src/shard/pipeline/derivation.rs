@@ -88,9 +88,3 @@ impl Derivations {
         })
     }
 }
-
-/// Such a value goes through the transforms, and no further.
-#[inline]
-pub fn is_input(name: &str) -> bool {
-    name.starts_with('_')
-}

@@ -8,6 +8,7 @@ mod derivation;
 mod filter;
 mod gather;
 mod groups;
+mod health;
 mod held;
 mod kept;
 mod layout;
@@ -33,6 +34,7 @@ use trapline_model::time::{Micros, Now};
 
 pub use self::batch::{OpenBatch, RowHead, add_subject};
 use self::chain::{Downstream, Role};
+use self::health::Healths;
 pub use self::kept::{KeptPoll, KeptPolls};
 use self::layout::{Layout, Slot};
 use self::metrics::{AgentMetrics, Repeats, TargetMetrics};
@@ -54,6 +56,7 @@ pub struct Pipeline {
     timers: BTreeSet<(Micros, MonitorId)>,
     targets: Dense<TargetSeries>,
     layouts: Interner<Layout>,
+    healths: Healths,
     out: Downstream,
     /// This and the rest stay empty while outputs take only the news.
     subscriptions: Vec<Subscription>,
@@ -75,7 +78,7 @@ pub struct TargetRows<'a> {
 
 impl Pipeline {
     pub fn new(reporter: Reporter) -> Self {
-        let (monitors, timers, targets, layouts) = Default::default();
+        let (monitors, timers, targets, layouts, healths) = Default::default();
         let (subscriptions, published, agents, repeats, to_read_again) = Default::default();
         let out = Downstream::new(reporter);
         Self {
@@ -83,6 +86,7 @@ impl Pipeline {
             timers,
             targets,
             layouts,
+            healths,
             out,
             subscriptions,
             published,
@@ -114,6 +118,10 @@ impl Pipeline {
         let Some(Some(monitor)) = self.monitors.get_mut(id) else { return };
         if monitor.is_full() {
             return self.flush(now, inventory, id);
+        }
+        // Whatever else is due waits no longer than the open batch does.
+        if monitor.timer.is_some() && monitor.timer == monitor.batch.deadline() {
+            return;
         }
         let deadline = monitor.deadline(now);
         if deadline != monitor.timer {
@@ -274,6 +282,7 @@ impl Pipeline {
             );
         }
         self.targets.take(target.id);
+        self.healths.remove(inventory, target);
         self.unwatch(inventory, target, ending);
         // The next target with this id is likely to be the one that takes its place.
         if let Some(state) = self.published.get_mut(target.id) {

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use trapline_model::Subscription;
-use trapline_model::time::{Micros, Now};
+use trapline_model::time::Now;
 
 use super::Pipeline;
 use super::metrics::{Demand, Due, Ending, MonitorMetrics, Outcome, Scraping};
@@ -40,8 +40,8 @@ impl Pipeline {
         target: Target,
         outcome: Outcome,
     ) {
-        let is_up = self.shows_up(inventory, target, outcome);
-        self.watch_health(inventory, target, outcome);
+        let is_up = self.healths.judge(inventory, target, outcome);
+        is_up.into_iter().for_each(|is_up| self.report_health(inventory, target.agent, is_up));
         if self.monitor(target.monitor).is_some_and(|one| one.follows_polls()) {
             if !outcome.failed {
                 self.rows_of(target).map(|mut rows| rows.series.of_polls());
@@ -73,26 +73,6 @@ impl Pipeline {
         {
             agent.targets.iter().for_each(|&target| self.recover(target));
         }
-    }
-
-    /// None where the poll says nothing new of the agent as a whole.
-    fn shows_up(&self, inventory: &Inventory, target: Target, outcome: Outcome) -> Option<bool> {
-        let state = self.agents.states.get(target.agent);
-        let (was_up, since) = state.map_or((None, Micros::MIN), |one| (one.is_up, one.polled_at));
-        if !outcome.is_silent {
-            let is_newer = was_up != Some(false) || outcome.heard_at >= since;
-            return (outcome.heard_at >= outcome.began && is_newer).then_some(true);
-        }
-        // One that failed while the agent answered others, as for a column that hangs it, proves nothing.
-        let is_failing =
-            |one: &Target| self.published.get(one.id).is_some_and(|state| state.is_failing);
-        let works = |one: &Target| {
-            self.published.get(one.id).is_some_and(|state| state.ticket != 0 && !state.is_failing)
-        };
-        let is_suspect = was_up == Some(true)
-            && is_failing(&target)
-            && inventory.targets(target.agent).iter().any(works);
-        (!is_suspect).then_some(false)
     }
 
     fn notify(&mut self, now: Now, inventory: &Inventory, target: Target, notice: Notice) {

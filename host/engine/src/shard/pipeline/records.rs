@@ -130,8 +130,9 @@ pub fn make_records(
         return Records::default();
     }
     let Recipe { rows, of_traps, .. } = recipe;
-    let (mut copier, mut passed) = (Copier::new(rows), vec![false; rows.len()]);
+    let (mut copier, mut passed) = (Copier::for_rows(rows, verdict.len()), vec![false; rows.len()]);
     let (mut fields, mut words, mut lineage) = (Vec::new(), String::new(), Vec::new());
+    lineage.reserve(if recipe.wants_lineage { verdict.len() } else { 0 });
     for entry in verdict.entries().filter(Entry::gives_record) {
         let varbinds = entry.varbinds().filter(|_| of_traps);
         let value = entry.value.filter(|_| !of_traps);

@@ -3,6 +3,7 @@
 //! A polled target takes its monitor's numbers in pages, and its layout says what each stands for.
 //! So a series costs a few bytes here. A series of traps has a number of its own.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -17,7 +18,7 @@ use super::records::{Described, SeriesSource};
 use crate::shard::ids::{AgentId, Dense, TargetId};
 use crate::shard::interner::Interner;
 use crate::shard::inventory::{Inventory, Lookups, RowLabels, Table, Wording};
-use crate::shard::values::Object;
+use crate::shard::values::{Object, is_input};
 use crate::slab::Slab;
 
 const PAGE: u32 = 8;
@@ -68,6 +69,12 @@ impl<'a> Meaning<'a> {
     pub fn name(&self) -> &'a str {
         let own = || self.object.and_then(|object| object.name()).unwrap_or_default();
         self.derivation.map_or_else(own, |derivation| &derivation.name)
+    }
+
+    #[inline]
+    pub fn is_input(&self) -> bool {
+        let own = || self.object.is_some_and(|object| object.is_input);
+        self.derivation.map_or_else(own, |derivation| is_input(&derivation.name))
     }
 
     /// `object` is its own, or the same with its whole index.
@@ -216,6 +223,11 @@ impl TargetSeries {
         self.pages[(slot / PAGE) as usize] * PAGE + slot % PAGE
     }
 
+    /// All of its numbers, in runs.
+    pub fn pages(&self) -> impl Iterator<Item = Range<u32>> {
+        self.pages.iter().map(|page| page * PAGE..(page + 1) * PAGE)
+    }
+
     /// Equal for two targets that share their layout.
     pub fn layout_id(&self) -> usize {
         self.layout.as_ref().map_or(0, |layout| Rc::as_ptr(layout).addr())
@@ -231,7 +243,7 @@ impl TargetSeries {
     }
 
     /// None for a slot that is free.
-    #[inline]
+    #[inline(always)]
     pub fn meaning(&self, slot: u32) -> Option<Meaning<'_>> {
         let mut meaning = Meaning { root: slot, ..Meaning::default() };
         while meaning.root != 0 {

@@ -11,13 +11,14 @@ use trapline_model::time::Now;
 
 use super::batch::ClosedBatch;
 use super::chain::{Downstream, FilterChain, Product, Run, Tap};
-use super::derivation::{Derivation, is_input};
+use super::derivation::Derivation;
 use super::layout::Slot;
 use super::metrics::{Ending, Publisher, TargetMetrics};
 use super::monitor::{MonitorPipeline, Notice};
 use super::series::{SeriesCursor, SeriesView, TargetSeries};
 use crate::shard::ids::{Dense, Target, TargetId};
 use crate::shard::inventory::Inventory;
+use crate::shard::values::is_input;
 
 /// Series that are to be retired, by their targets and slots.
 pub type Retiring = [(TargetId, Vec<u32>)];
@@ -133,7 +134,7 @@ impl Stages<'_> {
     fn feed(&mut self, position: usize, mut batch: ClosedBatch) {
         let count = self.monitor.transforms.filters.len();
         if position >= count && count > 0 {
-            batch.extract(|record| is_input(record.name()));
+            batch.retain(|record| !is_input(record.name()));
         }
         match batch.rows.is_empty() {
             true => {}
@@ -169,7 +170,7 @@ impl Stages<'_> {
             }
             let Product { position, rows, clock_offset, .. } = product;
             let mut batch = ClosedBatch { rows, series, clock_offset, ..ClosedBatch::default() };
-            batch.extract(|record| record.kind() != Kind::Value);
+            batch.retain(|record| record.kind() == Kind::Value);
             self.feed(position + 1, batch);
         }
     }

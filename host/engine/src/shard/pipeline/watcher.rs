@@ -4,17 +4,17 @@
 //! or a filter leaves out.
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use trapline_alarm::{MISSES_TO_GO, Observation, PollReport, Source, is_named, names_in};
 use trapline_config::START_EVENT;
 use trapline_model::Batch;
-use trapline_model::batch::{Kind, Row};
-use trapline_model::time::Micros;
+use trapline_model::batch::{Kind, Row, SubjectWriter};
 
 use super::Pipeline;
 use super::metrics::{Ending, Outcome};
 use super::monitor::Notice;
 use super::series::Numbers;
-use crate::shard::ids::{Dense, MonitorId, Target, TargetId};
+use crate::shard::ids::{AgentId, Dense, MonitorId, Target, TargetId};
 use crate::shard::inventory::Inventory;
 
 /// Of one monitor.
@@ -25,15 +25,17 @@ pub struct Watcher {
     has_transforms: bool,
     /// Those values, of the polls that have not ended.
     open: HashMap<TargetId, Batch>,
+    /// Empty, with room for as much as the latest poll had.
+    spare: Batch,
+    subjects: SubjectWriter,
 }
 
 /// What the alarms have been told.
 #[derive(Default)]
 pub struct Watching {
     pub wants_health: bool,
-    healths: Dense<Health>,
-    /// For each target, whether its latest poll has worked.
-    has_worked: Dense<Option<bool>>,
+    /// For each agent, whether the last word of it was that it is up.
+    is_up: Dense<bool>,
     /// For each target, how many polls in a row have had none of the values. Most sections of a
     /// profile never do.
     empty_polls: Dense<u8>,
@@ -41,28 +43,34 @@ pub struct Watching {
     to_read: Vec<MonitorId>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Health {
-    #[default]
-    Untold,
-    Up,
-    /// With the steady time at which a poll last showed that.
-    Down(Micros),
-}
-
 impl Watcher {
     /// `series` gives that of a row, if the row is new.
     pub fn take(&mut self, rows: &Batch, numbers: &Numbers, series: impl Fn(usize) -> Option<u32>) {
-        for record in rows.records().filter(|record| record.kind() == Kind::Value) {
-            let is_wanted = self.names.iter().any(|name| is_named(record, name));
-            let place =
-                series(record.row()).filter(|_| is_wanted).and_then(|own| numbers.place(own));
-            let Some(place) = place else { continue };
-            let own = self.open.entry(place.target).or_default();
-            let subject = own.add_subject(record.agent(), record.labels());
-            let object = own.add_object(record.oid(), record.name(), record.index());
-            let (value, display) = (record.value(), record.display());
-            own.push(Row { subject, object, value, display, ..Row::default() });
+        let mut values = rows.records().filter_map(|record| {
+            let is_wanted = record.kind() == Kind::Value
+                && self.names.iter().any(|name| is_named(record, name));
+            let place = numbers.place(series(record.row()).filter(|_| is_wanted)?)?;
+            Some((place.target, record))
+        });
+        let mut next = values.next();
+        while let Some((target, _)) = next {
+            let own = self.open.entry(target).or_insert_with(|| std::mem::take(&mut self.spare));
+            // The subject of the row before, in `rows` and in `own`.
+            let mut latest = None;
+            self.subjects.clear();
+            while let Some((_, record)) = next.filter(|&(other, _)| other == target) {
+                let theirs = rows.row_subjects[record.row()];
+                let known = latest.filter(|&(before, _)| before == theirs);
+                let subject = known.map(|(_, subject)| subject).unwrap_or_else(|| {
+                    let labels = SmallVec::<[_; 16]>::from_iter(record.labels());
+                    self.subjects.add(own, record.agent(), &labels)
+                });
+                let object = own.add_object(record.oid(), record.name(), record.index());
+                let (value, display) = (record.value(), record.display());
+                own.push(Row { subject, object, value, display, ..Row::default() });
+                (latest, next) = (Some((theirs, subject)), values.next());
+            }
+            self.spare = own.successor();
         }
     }
 
@@ -116,6 +124,8 @@ impl Pipeline {
             source: Source::new(&name, read.section.as_ref().map_or("", |(_, part)| part.name())),
             has_transforms: !read.spec.transforms.is_empty(),
             open: old.map(|old| old.open).unwrap_or_default(),
+            spare: Batch::default(),
+            subjects: SubjectWriter::default(),
         });
         self.out
             .watching
@@ -127,7 +137,7 @@ impl Pipeline {
     pub(super) fn follow_alarms(&mut self, inventory: &Inventory) {
         let watching = &mut self.out.watching;
         watching.wants_health = inventory.plan.alarms.values().any(|rule| rule.is_for_silence());
-        watching.healths = Dense::default();
+        watching.is_up = Dense::default();
         let monitors = std::mem::take(&mut watching.to_read);
         if !monitors.is_empty() {
             let targets = inventory.agents.iter().flat_map(|(_, agent)| &agent.targets);
@@ -137,35 +147,14 @@ impl Pipeline {
 
     /// That an agent is down is said after each poll, and that it is up only once.
     #[inline]
-    pub(super) fn watch_health(&mut self, inventory: &Inventory, target: Target, outcome: Outcome) {
-        let Watching { wants_health: true, healths, has_worked, .. } = &mut self.out.watching
-        else {
+    pub(super) fn report_health(&mut self, inventory: &Inventory, id: AgentId, is_up: bool) {
+        let Watching { wants_health: true, is_up: told, .. } = &mut self.out.watching else {
             return;
         };
-        let had_worked = has_worked.entry(target.id).replace(!outcome.failed);
-        let works = |other: &Target| has_worked.get(other.id) == Some(&Some(true));
-        let health = healths.entry(target.agent);
-        *health = match (*health, outcome.is_silent) {
-            (Health::Up, false) => return,
-            (Health::Down(time), false) if outcome.heard_at < time => return,
-            (_, false) if outcome.heard_at < outcome.began => return,
-            (_, false) => Health::Up,
-            // A poll that keeps failing while others work, as for a column that hangs, proves nothing.
-            (Health::Up, true)
-                if had_worked == Some(false)
-                    && inventory.targets(target.agent).iter().any(works) =>
-            {
-                return;
-            }
-            (_, true) => Health::Down(outcome.ended),
-        };
-        if let Some(agent) = inventory.agents.get(target.agent) {
-            let (is_down, config) = (*health != Health::Up, agent.config.clone());
-            inventory.plan.observe(Observation::Health {
-                agent: agent.name.clone(),
-                config,
-                is_down,
-            });
+        let is_known = std::mem::replace(told.entry(id), is_up) && is_up;
+        if let Some(agent) = inventory.agents.get(id).filter(|_| !is_known) {
+            let (agent, config) = (agent.name.clone(), agent.config.clone());
+            inventory.plan.observe(Observation::Health { agent, config, is_down: !is_up });
         }
     }
 
@@ -179,12 +168,11 @@ impl Pipeline {
     /// Call while its agent still has it.
     pub(super) fn unwatch(&mut self, inventory: &Inventory, target: Target, ending: Ending) {
         let (source, watching) = (self.cancel_watched_poll(target), &mut self.out.watching);
-        watching.has_worked.take(target.id);
         let had_values = watching.empty_polls.take(target.id) <= MISSES_TO_GO;
         let Some(agent) = inventory.agents.get(target.agent) else { return };
         let is_last = watching.wants_health && agent.targets.len() == 1;
         if is_last {
-            watching.healths.take(target.agent);
+            watching.is_up.take(target.agent);
         }
         let sources = [source.filter(|_| had_values), is_last.then_some(Source::ANY)];
         for source in sources.into_iter().flatten().filter(|_| ending != Ending::HandedOver) {

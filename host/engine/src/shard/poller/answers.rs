@@ -72,8 +72,8 @@ impl Answer<'_, '_> {
 
     #[inline]
     fn write<'v>(&mut self, poll: PollId, values: impl IntoIterator<Item = Found<'v>>) {
-        let arrived = Arrived { poll, time: self.env.now.steady, partial: None };
-        self.rows.write(self.polls, self.env, arrived, values);
+        let (arrived, time) = (Arrived { poll, partial: None }, self.env.now.steady);
+        self.rows.write(self.polls, self.env, arrived, values.into_iter().map(|one| (time, one)));
     }
 
     #[inline]

@@ -1,9 +1,7 @@
 //! Makes a row of a polled value: decodes it, labels it, and adds it to its monitor's batch.
 
-use std::borrow::Cow;
 use std::rc::Rc;
 
-use foldhash::HashMap;
 use trapline_model::Value;
 use trapline_model::batch::{Kind, flag};
 use trapline_model::time::Micros;
@@ -12,12 +10,11 @@ use trapline_snmp::WireValue;
 use super::polls::Polls;
 use super::want::PollId;
 use super::work::Env;
-use crate::shard::inventory::{AgentEntry, Index, Lookups, Table};
-use crate::shard::pipeline::{OpenBatch, RowHead, add_subject};
-use crate::shard::values::{DecodeOptions, Decoder, Object, Objects, Stamp, bare_number};
-
-/// More than a batch has.
-const MOST_ROWS: usize = 8192;
+use crate::shard::inventory::{AgentEntry, Lookups, Table};
+use crate::shard::pipeline::{OpenBatch, RowHead};
+use crate::shard::values::{
+    DecodeOptions, Decoder, Object, Objects, Reading, RowMap, Stamp, bare_number,
+};
 
 pub struct Found<'a> {
     pub object: &'a Rc<Object>,
@@ -26,12 +23,10 @@ pub struct Found<'a> {
     pub variable: Option<usize>,
 }
 
-/// What the values of one reply share.
+/// What some values of one poll share.
 #[derive(Clone, Copy)]
 pub struct Arrived {
     pub poll: PollId,
-    /// Steady.
-    pub time: Micros,
     /// Why their walk did not reach its end.
     pub partial: Option<&'static str>,
 }
@@ -48,13 +43,13 @@ pub struct RowWriter {
 struct TableRows {
     holds_for: Option<(PollId, Stamp)>,
     /// The subject, and whether every join has found its cell. None where `where` leaves it out.
-    known: HashMap<Index, Option<(u32, bool)>>,
+    known: RowMap<Option<(u32, bool)>>,
 }
 
 impl TableRows {
     fn enter(&mut self, poll: PollId, batch: &OpenBatch) {
         let key = Some((poll, batch.stamp()));
-        if std::mem::replace(&mut self.holds_for, key) != key || self.known.len() > MOST_ROWS {
+        if std::mem::replace(&mut self.holds_for, key) != key {
             self.known.clear();
         }
     }
@@ -62,12 +57,13 @@ impl TableRows {
     #[inline(always)]
     fn subject(
         &mut self,
-        index: &[u8],
+        object: &Object,
         (table, lookups): (&Table, &Lookups),
         agent: &AgentEntry,
         batch: &mut OpenBatch,
     ) -> Option<(u32, bool)> {
-        *self.known.entry(index.into()).or_insert_with(|| {
+        *self.known.entry(table.row_key(object)).get_or_insert_with(|| {
+            let index = table.split(object).1;
             table
                 .keeps(index, lookups)
                 .then(|| add_row_subject(index, (table, lookups), agent, batch))
@@ -84,19 +80,18 @@ fn add_row_subject(
     batch: &mut OpenBatch,
 ) -> (u32, bool) {
     let (labels, is_complete) = table.labels(index, lookups);
-    let labels = labels.iter().map(|(key, value)| (*key, &**value));
-    (add_subject(&mut batch.rows, Some(agent), labels), is_complete)
+    (batch.add_row_subject(agent, &labels), is_complete)
 }
 
 impl RowWriter {
-    /// Values of one reply. What they have in common is looked up once.
+    /// Values of one poll, each with its steady time. What they have in common is looked up once.
     #[inline]
     pub fn write<'a>(
         &mut self,
         polls: &mut Polls,
         env: &mut Env<'_>,
-        Arrived { poll: id, time, partial }: Arrived,
-        values: impl IntoIterator<Item = Found<'a>>,
+        Arrived { poll: id, partial }: Arrived,
+        values: impl IntoIterator<Item = (Micros, Found<'a>)>,
     ) {
         let Some((poll, state, counters)) = polls.get_with_counters(id) else { return };
         let (now, target, monitor) = (env.now, poll.target, &*poll.monitor);
@@ -120,7 +115,7 @@ impl RowWriter {
         let plain_subject =
             monitor.table.is_none().then(|| rows.batch.subject_of(Some((target.agent, agent))));
 
-        for Found { object, wire, variable } in values {
+        for (time, Found { object, wire, variable }) in values {
             let named = monitor.naming.as_ref().map(|naming| naming.of(object));
             let object = named.as_ref().unwrap_or(object);
             if let (Some(position), Some(variables)) = (variable, &mut state.variables) {
@@ -130,21 +125,24 @@ impl RowWriter {
             let (mut subject, mut is_labelled, mut identity) =
                 (plain_subject.unwrap_or(0), true, None);
             if let Some(table) = &monitor.table {
-                let (column, index) = table.split(object);
+                let index = || table.split(object).1;
                 // Beside a walk, conditions choose among its rows, and leave the scalars alone.
-                let is_scalar = variable.is_some() && (index == [0] || object.is_named_alone);
+                let is_scalar = variable.is_some() && (index() == [0] || object.is_named_alone);
                 let subject_of = match is_scalar && !monitor.walk.is_empty() {
-                    true => Some(add_row_subject(index, (table, &poll.lookups), agent, rows.batch)),
+                    true => {
+                        Some(add_row_subject(index(), (table, &poll.lookups), agent, rows.batch))
+                    }
                     false => {
-                        self.table_rows.subject(index, (table, &poll.lookups), agent, rows.batch)
+                        self.table_rows.subject(object, (table, &poll.lookups), agent, rows.batch)
                     }
                 };
                 match subject_of {
                     Some(row) => (subject, is_labelled) = row,
                     None => continue,
                 }
-                if let Cow::Owned(steady_index) = table.identity(index) {
-                    let steady = self.objects.by_ber(&[column, &steady_index].concat());
+                if table.ignores_index() {
+                    let (column, index) = table.split(object);
+                    let steady = self.objects.by_ber(&[column, &table.identity(index)].concat());
                     let named = monitor.naming.as_ref().zip(steady.as_ref());
                     identity = named.map(|(naming, object)| naming.of(object)).or(steady);
                 }
@@ -171,7 +169,7 @@ impl RowWriter {
                 && object.index_display.is_none()
                 && let Some(number) = bare_number(wire, object, options)
             {
-                rows.batch.add_to_run([subject, series], object, number, "");
+                rows.batch.add_to_run(time, [subject, series], object, number, "");
                 continue;
             }
 
@@ -189,10 +187,11 @@ impl RowWriter {
                 || reading.is_counter
                 || partial.is_some();
             if !has_fields && !has_recovered {
-                rows.batch.add_to_run([subject, series], object, reading.value, reading.display);
+                let Reading { value, display, .. } = reading;
+                rows.batch.add_to_run(time, [subject, series], object, value, display);
                 continue;
             }
-            rows.batch.end_run(now, time, flags);
+            rows.batch.end_run(now, flags);
             let head = RowHead { time, subject, object: Some(object), series, flags };
             if has_recovered {
                 let series = rows.series.of_polls();
@@ -203,7 +202,7 @@ impl RowWriter {
                 .iter()
                 .for_each(|reason| rows.batch.rows.add_field("partial", Value::String(reason)));
         }
-        rows.batch.end_run(now, time, flags);
+        rows.batch.end_run(now, flags);
         env.pipeline.tend(now, env.inventory, target.monitor);
     }
 }

@@ -78,25 +78,25 @@ pub struct SharedWalk {
 pub struct Held {
     pub time: Micros,
     pub varbind_bytes: Box<[u8]>,
-    /// The position and column of each varbind that is a value.
+    /// The offset and the column of each varbind that is a value.
     pub values: Vec<(u32, u32)>,
     /// The poller counts the clones of this.
     pub _counted: Rc<()>,
 }
 
-/// Calls `found` with the varbind at each of these positions, and its column.
+/// The varbind that begins at this offset.
+#[inline(always)]
+pub fn varbind_at(varbind_bytes: &[u8], offset: u32) -> Option<Encoded<'_>> {
+    Varbinds::new(varbind_bytes.get(offset as usize..)?).next_encoded()
+}
+
+/// Puts its offset in the place of each varbind's position. The positions rise.
 #[inline]
-pub fn for_each_value<'a>(
-    varbind_bytes: &'a [u8],
-    values: impl IntoIterator<Item = (u32, u32)>,
-    mut found: impl FnMut(Encoded<'a>, usize),
-) {
+pub fn find_offsets(varbind_bytes: &[u8], values: &mut [(u32, u32)]) {
     let (mut varbinds, mut position) = (Varbinds::new(varbind_bytes), 0);
-    for (wanted, column) in values {
-        (position..wanted).for_each(|_| _ = varbinds.next_encoded());
-        let Some(varbind) = varbinds.next_encoded() else { return };
-        found(varbind, column as usize);
-        position = wanted + 1;
+    for (place, _) in values {
+        (position..*place).for_each(|_| _ = varbinds.next_encoded());
+        (position, *place) = (*place, (varbind_bytes.len() - varbinds.rest().len()) as u32);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
 use trapline_mib::Place;
 use trapline_model::Alert;
 use trapline_model::time::{Micros, SECOND};
@@ -10,7 +11,7 @@ use trapline_snmp::{Cut, Get, Pdu};
 use super::poll::PollState;
 use super::polls::Polls;
 use super::rows::{Arrived, Found, RowWriter};
-use super::walk::{Held, Lookup, Member, SharedWalk, WalkPlan, for_each_value};
+use super::walk::{Held, Lookup, Member, SharedWalk, WalkPlan, find_offsets, varbind_at};
 use super::want::{Role, Want};
 use super::work::{Env, Work};
 use crate::shard::failure::Failure;
@@ -18,12 +19,14 @@ use crate::shard::ids::AgentId;
 use crate::shard::interner::Interner;
 use crate::shard::inventory::{Column, Facts};
 use crate::shard::transport::RequestOptions;
-use crate::shard::values::DecodeOptions;
+use crate::shard::values::{DecodeOptions, Object};
 
 /// A walk that holds more replies than this, about 5,000 values, sends on what it has.
 const HELD_BY_A_WALK: usize = 100;
 /// And so does any walk, while the shard holds this many. Each is one datagram.
 pub const HELD_BY_A_SHARD: usize = 20_000;
+/// A batch may close after so many.
+const VALUES_AT_ONCE: usize = 256;
 const LARGEST_HELD_REPLY: usize = 4096;
 const APART_AFTER_SILENCE: Micros = 600 * SECOND;
 
@@ -33,6 +36,8 @@ pub struct Walks {
     /// Has a clone for each reply that a walk holds.
     held_replies: Rc<()>,
     columns: Interner<Column>,
+    /// Scratch space: the object of each value, its held reply, and its offset in that.
+    found: Vec<(Rc<Object>, u32, u32)>,
 }
 
 impl Walks {
@@ -103,23 +108,22 @@ impl Walker<'_, '_> {
         {
             facts.tables_mut().reply_size = Some((key, walk.size()));
         }
+        find_offsets(reply.varbind_bytes, &mut values);
         if !lookups.is_empty() {
             let (RowWriter { objects, decoder, .. }, charset) =
                 (&mut *self.rows, agent.config.charset);
-            for_each_value(reply.varbind_bytes, values.iter().copied(), |varbind, column| {
-                for lookup in lookups.iter_mut().filter(|lookup| lookup.column == column) {
+            for Lookup { spec, column, cells, .. } in lookups {
+                let own = values.iter().filter(|value| value.1 as usize == *column);
+                for varbind in own.filter_map(|value| varbind_at(reply.varbind_bytes, value.0)) {
                     let Some(object) = varbind.oid.and_then(|oid| objects.by_ber(oid)) else {
-                        return;
+                        continue;
                     };
                     let options =
-                        DecodeOptions { rules: &lookup.spec.rules, charset, mibs: &objects.mibs };
-                    lookup.cells.push(
-                        &lookup.spec,
-                        object.oid.ber(),
-                        &decoder.read(varbind.value(), &object, options),
-                    );
+                        DecodeOptions { rules: &spec.rules, charset, mibs: &objects.mibs };
+                    let reading = decoder.read(varbind.value(), &object, options);
+                    cells.push(spec, object.oid.ber(), &reading);
                 }
-            });
+            }
             values.retain(|&(_, column)| gives_rows[column as usize]);
         }
         if !values.is_empty() {
@@ -203,36 +207,34 @@ impl Walker<'_, '_> {
         partial: impl Fn(&SharedWalk, &Member) -> Option<&'static str>,
     ) {
         members.iter_mut().for_each(|member| self.drop_superseded(member));
-        let shared = &*self.shared;
-        let mut values = Vec::with_capacity(shared.held.iter().map(|held| held.values.len()).sum());
-        let mut ends = Vec::with_capacity(shared.held.len());
-        for held in &shared.held {
-            // Apart from the branches of decoding, these lookups wait for memory side by side.
-            for_each_value(&held.varbind_bytes, held.values.iter().copied(), |varbind, column| {
-                let object = varbind.oid.and_then(|oid| self.rows.objects.by_ber(oid));
-                values.extend(object.map(|object| (object, varbind, column)));
-            });
-            ends.push((held.time, values.len()));
-        }
+        let (shared, found) = (&*self.shared, &mut self.walks.found);
         for member in members.iter().filter(|member| !member.columns.is_empty()) {
-            let mut is_own = vec![false; shared.gives_rows.len()];
+            let mut is_own: SmallVec<[_; 32]> = smallvec![false; shared.gives_rows.len()];
             member.columns.iter().for_each(|&column| is_own[column] = true);
-            let (poll, partial, mut start) = (member.order.poll, partial(shared, member), 0);
-            for &(time, end) in &ends {
-                let own = values[start..end].iter().filter(|&&(.., column)| is_own[column]);
-                if own.clone().next().is_some() {
-                    let found = own.map(
-                        #[inline(always)]
-                        |(object, varbind, _)| Found {
-                            object,
-                            wire: varbind.value(),
-                            variable: None,
-                        },
-                    );
-                    self.rows.write(self.polls, self.env, Arrived { poll, time, partial }, found);
+            // Apart from the branches of decoding, these lookups wait for memory side by side.
+            for (held, reply) in shared.held.iter().zip(0..) {
+                let is_own = &is_own[..];
+                for &(offset, _) in held.values.iter().filter(|value| is_own[value.1 as usize]) {
+                    let oid = varbind_at(&held.varbind_bytes, offset).and_then(|one| one.oid);
+                    if let Some(object) = oid.and_then(|oid| self.rows.objects.by_ber(oid)) {
+                        found.push((object, reply, offset));
+                    }
                 }
-                start = end;
             }
+            let arrived = Arrived { poll: member.order.poll, partial: partial(shared, member) };
+            for part in found.chunks(VALUES_AT_ONCE) {
+                let values = part.iter().filter_map(
+                    #[inline(always)]
+                    |(object, reply, offset)| {
+                        let Held { time, varbind_bytes, .. } = &shared.held[*reply as usize];
+                        let wire = varbind_at(varbind_bytes, *offset)?.value();
+                        Some((*time, Found { object, wire, variable: None }))
+                    },
+                );
+                self.rows.write(self.polls, self.env, arrived, values);
+            }
+            found.clear();
+            found.shrink_to(HELD_BY_A_WALK * VALUES_AT_ONCE);
         }
     }
 
@@ -245,15 +247,12 @@ impl Walker<'_, '_> {
         };
         let mut superseded = 0;
         for held in self.shared.held.iter_mut().rev() {
-            let mut identities = Vec::new();
-            for_each_value(&held.varbind_bytes, held.values.iter().copied(), |varbind, _| {
-                identities.push(varbind.oid.and_then(|oid| self.rows.objects.by_ber(oid)).map(
-                    |object| {
-                        let (column, index) = table.split(&object);
-                        [column, &table.identity(index)].concat()
-                    },
-                ));
-            });
+            let identities = Vec::from_iter(held.values.iter().map(|&(offset, _)| {
+                let oid = varbind_at(&held.varbind_bytes, offset)?.oid?;
+                let object = self.rows.objects.by_ber(oid)?;
+                let (column, index) = table.split(&object);
+                Some([column, &table.identity(index)].concat())
+            }));
             for (at, identity) in identities.into_iter().enumerate().rev() {
                 if identity.is_some_and(|identity| !member.filed.insert(identity)) {
                     held.values.remove(at);
@@ -335,7 +334,7 @@ impl Walker<'_, '_> {
         let lacking = columns.filter(|&(column, place)| shared.is_lacking(column, place));
         let lacking =
             Vec::from_iter(lacking.filter_map(|(column, _)| shared.walk.subtree(column).cloned()));
-        if let Some(facts) = self.facts(options) {
+        if let Some(facts) = (!lacking.is_empty()).then(|| self.facts(options)).flatten() {
             lacking.iter().for_each(|column| facts.tables_mut().set_lacking(column, Some(began)));
         }
     }

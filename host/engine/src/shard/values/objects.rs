@@ -13,6 +13,7 @@ use trapline_model::{Batch, Oid, Value, same_bytes};
 use trapline_snmp::oids::SYS_UP_TIME;
 
 use super::exposure::Exposure;
+use super::row_map::short_index_key;
 use super::stamp::{Placed, Stamp};
 
 /// Devices choose the OIDs, so they must not know how those are hashed.
@@ -39,6 +40,18 @@ fn hash_of(value: impl Hash) -> u64 {
     foldhash::fast::FixedState::with_seed(*SEED).hash_one(value)
 }
 
+/// Stands for an encoded index. No two that fit a number have the same.
+#[inline]
+pub fn index_key(index: &[u8]) -> u64 {
+    short_index_key(index).unwrap_or_else(|| hash_of(index) | 1 << 63)
+}
+
+/// Such a value goes through the transforms, and no further.
+#[inline]
+pub fn is_input(name: &str) -> bool {
+    name.starts_with('_')
+}
+
 /// Two are equal if their OIDs, their names and their descriptions are.
 pub struct Object {
     pub oid: Oid,
@@ -48,6 +61,10 @@ pub struct Object {
     starts: [u16; 2],
     /// The bytes of the encoded OID that come before the index, if a MIB knows it.
     base_len: Option<u16>,
+    /// Of the rest, as [`index_key`] gives it.
+    pub index_key: Option<u64>,
+    /// Of its name, as [`is_input`] says.
+    pub is_input: bool,
     pub index_display: Option<Box<str>>,
     syntax: Option<Arc<Syntax>>,
     pub displays_numbers: bool,
@@ -82,6 +99,8 @@ impl Object {
             text: text.into(),
             starts: [name_start.saturating_sub(index.len()) as u16, name_start as u16],
             base_len: known.as_ref().map(|known| known.base_len as u16),
+            index_key: known.as_ref().map(|known| index_key(&oid.ber()[known.base_len..])),
+            is_input: known.as_ref().is_some_and(|known| is_input(known.name)),
             index_display: known.and_then(|known| known.index_display.map(Box::from)),
             displays_numbers: syntax.as_deref().is_some_and(Syntax::displays_numbers),
             syntax,
@@ -111,6 +130,8 @@ impl Object {
             text: [self.dotted(), given.or(self.name()).unwrap_or_default()].concat().into(),
             starts: [name_start.saturating_sub(index.len()) as u16, name_start as u16],
             base_len: base_len.map(|length| length as u16),
+            index_key: base_len.map(|length| index_key(&ber[length..])),
+            is_input: given.map_or(self.is_input, is_input),
             index_display: self.index_display.clone().filter(|_| base_len == self.base_len()),
             syntax: self.syntax.clone(),
             displays_numbers: self.displays_numbers,
@@ -196,7 +217,8 @@ impl Object {
 impl PartialEq for Object {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.hash == other.hash && same_bytes(self.oid.ber(), other.oid.ber())
+        std::ptr::eq(self, other)
+            || (self.hash == other.hash && same_bytes(self.oid.ber(), other.oid.ber()))
     }
 }
 

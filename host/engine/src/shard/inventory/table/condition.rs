@@ -1,6 +1,7 @@
 //! Whether a row has the values that `where` asks for.
 
 use trapline_config::{self as config, Pattern};
+use trapline_model::same_bytes;
 use wildmatch::WildMatchPattern;
 
 use super::Lookups;
@@ -55,7 +56,7 @@ impl Glob {
     fn matches(&self, text: &str) -> bool {
         match self {
             Self::Any => true,
-            Self::Number(digits) => **digits == *text,
+            Self::Number(digits) => same_bytes(digits.as_bytes(), text.as_bytes()),
             Self::Pattern(pattern) => pattern.matches(text),
         }
     }

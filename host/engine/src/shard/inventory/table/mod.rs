@@ -19,7 +19,7 @@ use self::join::Join;
 use self::path::{Path, PathBuilder, Row};
 use super::column::{Column, ColumnSpec, without_parts};
 use super::names::{Names, Root};
-use crate::shard::values::{Object, Rules};
+use crate::shard::values::{Object, Rules, index_key};
 
 /// An agent's cells in each of a table's `columns`.
 pub type Lookups = [Option<Rc<Column>>];
@@ -112,6 +112,7 @@ impl Table {
         self.joins.iter().any(|join| join.uses(column))
     }
 
+    #[inline]
     pub fn ignores_index(&self) -> bool {
         !self.ignored.is_empty()
     }
@@ -122,6 +123,12 @@ impl Table {
     pub fn split<'a>(&self, object: &'a Object) -> (&'a [u8], &'a [u8]) {
         let ber = object.oid.ber();
         ber.split_at(object.base_len().unwrap_or_else(|| self.guess_index_start(ber)))
+    }
+
+    /// Stands for the index of an OID.
+    #[inline(always)]
+    pub fn row_key(&self, object: &Object) -> u64 {
+        object.index_key.unwrap_or_else(|| index_key(self.split(object).1))
     }
 
     fn guess_index_start(&self, ber: &[u8]) -> usize {

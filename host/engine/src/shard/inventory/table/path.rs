@@ -45,14 +45,14 @@ enum Start {
 struct Source(usize, Option<Box<[u8]>>);
 
 impl Source {
-    #[inline]
+    #[inline(always)]
     fn cell<'a>(&self, index: &[u8], lookups: &'a Lookups) -> Option<Cell<'a>> {
         lookups.get(self.0)?.as_ref()?.get(self.1.as_deref().unwrap_or(index))
     }
 }
 
 impl Path {
-    #[inline]
+    #[inline(always)]
     pub fn cell<'a>(&self, row: &Row<'_>, lookups: &'a Lookups) -> Option<Cell<'a>> {
         match self.start {
             Start::Row if self.via.is_empty() => self.source.cell(row.identity, lookups),

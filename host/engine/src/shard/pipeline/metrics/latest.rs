@@ -1,10 +1,13 @@
 //! The latest value of each of a monitor's series, in 13 bytes.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use trapline_model::Value;
 use trapline_model::batch::flag;
 use trapline_model::time::{MILLISECOND, Micros, SECOND};
 
+/// A whole number of pages.
 const CHUNK: usize = 128;
 /// A time that is further ahead than this is from before the wall clock was set back. Samples that
 /// were squeezed in after it would give false rates.
@@ -62,12 +65,12 @@ pub fn after(last: Micros, time: Micros, now: Micros) -> Micros {
 }
 
 impl Latest {
-    #[inline]
+    #[inline(always)]
     fn find(&self, series: u32) -> Option<(&Chunk, usize)> {
         Some((self.chunks.get(series as usize / CHUNK)?.as_deref()?, series as usize % CHUNK))
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, series: u32) -> (&mut Chunk, usize) {
         let position = series as usize / CHUNK;
         if position >= self.chunks.len() {
@@ -84,7 +87,7 @@ impl Latest {
     }
 
     /// Null if it has none.
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, series: u32) -> Value<'_> {
         let Some((chunk, at)) = self.find(series) else { return Value::Null };
         let (content, number) = (&chunk.contents[at], u64::from_le_bytes(chunk.contents[at]));
@@ -109,7 +112,7 @@ impl Latest {
     }
 
     /// Of its latest sample, to the millisecond, if that was in the last 49 days.
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, series: u32, now: Micros) -> Micros {
         let horizon = (now + MOST_AHEAD).div_euclid(MILLISECOND);
         let kept = self.find(series).map_or(0, |(chunk, at)| chunk.times[at]);
@@ -117,7 +120,7 @@ impl Latest {
     }
 
     /// Gives the time for its next sample: this one, unless that would not rise.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, series: u32, time: Micros, now: Micros) -> Micros {
         let time = after(self.time(series, now), time, now);
         let (chunk, at) = self.entry(series);
@@ -126,7 +129,7 @@ impl Latest {
     }
 
     /// It then counts as seen, unless the value is null.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, series: u32, value: Value<'_>, flags: u8, persists: bool) {
         if self.state(series).0 & TYPE >= 7 {
             self.texts.remove(&series);
@@ -161,10 +164,21 @@ impl Latest {
         content
     }
 
+    /// Whether one of these series has a value, but has had none since the last poll ended. They
+    /// must lie in one chunk.
     #[inline]
-    pub fn unsee(&mut self, series: u32) {
-        if let Some(Some(chunk)) = self.chunks.get_mut(series as usize / CHUNK) {
-            chunk.states[series as usize % CHUNK] &= !SEEN;
+    pub fn has_unseen(&self, series: Range<u32>) -> bool {
+        let Some((chunk, at)) = self.find(series.start) else { return false };
+        let mut states = chunk.states[at..].iter().take(series.len()).map(|&state| State(state));
+        states.any(|state| state.has_value() && !state.is_seen())
+    }
+
+    /// They must lie in one chunk.
+    #[inline]
+    pub fn unsee(&mut self, series: Range<u32>) {
+        if let Some(Some(chunk)) = self.chunks.get_mut(series.start as usize / CHUNK) {
+            let states = chunk.states[series.start as usize % CHUNK..].iter_mut();
+            states.take(series.len()).for_each(|state| *state &= !SEEN);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use trapline_config::Name;
-use trapline_model::{Batch, Feed, Sink};
+use trapline_model::{Batch, Feed, Sink, same_bytes};
 
 use super::samples::SampleBatch;
 
@@ -28,7 +28,7 @@ impl Outbox {
     pub fn batch(&mut self, audience: Audience, filter: Option<&Name>) -> &mut SampleBatch {
         let label = filter.map_or("", |filter| filter);
         let is_it = |(own, batch): &(Audience, SampleBatch)| {
-            *own == audience && *batch.rows.filter == *label
+            *own == audience && same_bytes(batch.rows.filter.as_bytes(), label.as_bytes())
         };
         let position = self.open.iter().position(is_it).unwrap_or_else(|| {
             let filter = filter.cloned().unwrap_or_default();

@@ -14,10 +14,9 @@ use super::samples::{Sample, Series};
 use super::system::{self, INFO};
 use super::{Ending, MonitorMetrics, Outcome, TargetMetrics};
 use crate::shard::ids::{AgentId, Dense, Target, TargetId};
-use crate::shard::pipeline::derivation::is_input;
 use crate::shard::pipeline::records::SeriesSource;
 use crate::shard::pipeline::series::{Place, SeriesView, TargetSeries};
-use crate::shard::values::{Object, word_for};
+use crate::shard::values::{Object, is_input, word_for};
 
 pub struct Publisher<'a> {
     pub now: Now,
@@ -27,14 +26,14 @@ pub struct Publisher<'a> {
 }
 
 /// None for a series that no output is to have.
-#[inline]
+#[inline(always)]
 pub(super) fn series_at<'a>(
     view: &SeriesView<'a>,
     place: Place,
     twice_read: &[Rc<Object>],
 ) -> Option<(Series<'a>, Feed)> {
     let own = view.targets.get(place.target)?;
-    let meaning = own.meaning(place.slot).filter(|meaning| !is_input(meaning.name()))?;
+    let meaning = own.meaning(place.slot).filter(|meaning| !meaning.is_input())?;
     if !meaning.is_variable && meaning.object.is_some_and(|object| twice_read.contains(object)) {
         return None;
     }
@@ -84,10 +83,10 @@ impl Publisher<'_> {
                     kind => kind == Some(MetricKind::Info),
                 })
         };
-        if old != Value::Null && old != sample.value && is_in_label() {
+        if !matches!(old, Value::Null) && is_in_label() && old != sample.value {
             self.end(number, place, sample.time, Ending::Marked);
         }
-        if sample.value == Value::Null {
+        if matches!(sample.value, Value::Null) {
             return;
         }
         sample.time = self.advance(number, place.target, sample.time);
@@ -144,7 +143,7 @@ impl Publisher<'_> {
     /// What the poll has not given has ended.
     pub fn end_poll(&mut self, Target { id: target, agent, monitor }: Target, outcome: Outcome) {
         let Some(own) = self.view.targets.get(target).filter(|own| !own.is_empty()) else { return };
-        let (place, now) = (|slot| Place { agent, target, slot }, self.now.wall());
+        let place = |slot| Place { agent, target, slot };
         // The sections of a profile have the name of their monitor, which gives the duration of all.
         if !outcome.failed && self.view.inventory.monitors.owner(monitor).is_none() {
             let value = Value::Float((outcome.ended - outcome.began) as f64 / SECOND as f64);
@@ -152,18 +151,11 @@ impl Publisher<'_> {
                 Sample { time: outcome.ended + self.now.offset, value, ..Sample::default() };
             self.set(own.number(0), place(0), sample, false);
         }
-        self.hand_over_results(own, place);
-        for slot in 0..own.end() {
-            let state = self.metrics.latest.state(own.number(slot));
-            let has_origin = || {
-                let root = own.meaning(slot).map_or(slot, |meaning| meaning.root);
-                self.metrics.latest.state(own.number(root)).is_seen()
-            };
-            if state.has_value() && !state.is_seen() && !(state.persists() && has_origin()) {
-                self.end(own.number(slot), place(slot), now, Ending::Marked);
-            }
+        if own.pages().any(|page| self.metrics.latest.has_unseen(page)) {
+            self.hand_over_results(own, place);
+            self.end_unseen(own, place);
         }
-        (0..own.end()).for_each(|slot| self.metrics.latest.unsee(own.number(slot)));
+        own.pages().for_each(|page| self.metrics.latest.unsee(page));
         if self.metrics.reads_system {
             self.set_system(
                 agent,
@@ -173,6 +165,19 @@ impl Publisher<'_> {
             );
         }
         self.published.entry(target).polled_at = outcome.ended;
+    }
+
+    fn end_unseen(&mut self, own: &TargetSeries, place: impl Fn(u32) -> Place) {
+        for slot in 0..own.end() {
+            let state = self.metrics.latest.state(own.number(slot));
+            let has_origin = || {
+                let root = own.meaning(slot).map_or(slot, |meaning| meaning.root);
+                self.metrics.latest.state(own.number(root)).is_seen()
+            };
+            if state.has_value() && !state.is_seen() && !(state.persists() && has_origin()) {
+                self.end(own.number(slot), place(slot), self.now.wall(), Ending::Marked);
+            }
+        }
     }
 
     /// A named result that now starts from another value of its row is the same series to a consumer.

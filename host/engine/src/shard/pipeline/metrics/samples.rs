@@ -6,14 +6,14 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use trapline_config::{MetricKind, ReadRule};
 use trapline_mib::Mibs;
-use trapline_model::batch::{Row, flag};
+use trapline_model::batch::{Row, SubjectWriter, flag};
 use trapline_model::time::Micros;
 use trapline_model::{Batch, Value};
 
 use crate::shard::ids::TargetId;
-use crate::shard::inventory::{AgentEntry, Index};
+use crate::shard::inventory::AgentEntry;
 use crate::shard::pipeline::series::{Meaning, TargetSeries};
-use crate::shard::values::{Object, Stamp, changes_meaning, word_for};
+use crate::shard::values::{RowMap, Stamp, changes_meaning, word_for};
 
 pub const DURATION: &str = "snmp_poll_duration_seconds";
 
@@ -68,9 +68,10 @@ impl<'a> Series<'a> {
 pub struct SampleBatch {
     pub rows: Batch,
     stamp: Stamp,
-    /// Those of one target, by the hash of the MIB's labels and by the index.
+    writer: SubjectWriter,
+    /// The subjects of one target's rows, each with the hash of the MIB's labels.
     target: TargetId,
-    subjects: HashMap<(u64, Index), u32>,
+    subjects: RowMap<(u64, u32)>,
     /// By the addresses of an OID and of a derivation.
     computed: HashMap<[usize; 2], u32>,
     words: String,
@@ -78,19 +79,20 @@ pub struct SampleBatch {
 
 impl SampleBatch {
     pub fn new(rows: Batch) -> Self {
-        let (target, subjects, computed, words) = Default::default();
-        Self { rows, stamp: Stamp::unused(), target, subjects, computed, words }
+        let (writer, target, subjects, computed, words) = Default::default();
+        Self { rows, stamp: Stamp::unused(), writer, target, subjects, computed, words }
     }
 
     pub fn close(&mut self) -> Batch {
         self.stamp = Stamp::unused();
+        self.writer.clear();
         self.subjects.clear();
         self.computed.clear();
         let successor = self.rows.successor();
         std::mem::replace(&mut self.rows, successor)
     }
 
-    /// One of the collector's own series about an agent. `labels` are in order of their keys.
+    /// One of the collector's own series about an agent, whose labels stand over these.
     pub fn add_own<'a>(
         &mut self,
         agent: &'a AgentEntry,
@@ -98,7 +100,9 @@ impl SampleBatch {
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
         sample: Sample<'_>,
     ) {
-        let subject = self.add_subject(agent, [], labels);
+        let labels = labels.into_iter().chain(agent.config.labels.iter());
+        let labels = SmallVec::<[_; 16]>::from_iter(labels);
+        let subject = self.writer.add(&mut self.rows, &agent.name, &labels);
         let object = self.rows.add_object("", name, "");
         self.push([subject, object], sample, unit, "");
     }
@@ -167,7 +171,7 @@ impl SampleBatch {
         self.words = words;
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(
         &mut self,
         [subject, object]: [u32; 2],
@@ -178,8 +182,11 @@ impl SampleBatch {
         let Sample { time, value, flags, help } = sample;
         let flags = flags | flag::SAMPLE;
         self.rows.push(Row { time, flags, subject, object, value, display, ..Row::default() });
-        for (name, text) in [("unit", unit), ("help", help)] {
-            text.into_iter().for_each(|text| self.rows.add_field(name, Value::String(text)));
+        if let Some(unit) = unit {
+            self.rows.add_common_field("unit", unit);
+        }
+        if let Some(help) = help {
+            self.rows.add_field("help", Value::String(help));
         }
     }
 
@@ -203,41 +210,29 @@ impl SampleBatch {
             self.subjects.clear();
         }
         let Some(object) = series.meaning.object else { return self.new_subject(series, None) };
-        let index = series.own.table().map_or(&[][..], |(table, _)| table.split(object).1);
-        let key = (object.exposure(series.mibs).hash, Index::from(index));
-        self.subjects.get(&key).copied().unwrap_or_else(|| {
-            let subject = self.new_subject(series, None);
-            *self.subjects.entry(key).or_insert(subject)
-        })
-    }
-
-    fn new_subject(&mut self, series: &Series<'_>, state: Option<(&str, &str)>) -> u32 {
-        let mut own = series.own.labels(&series.meaning);
-        if let Some((key, word)) = state {
-            own.retain(|label| label.0 != key);
-            own.insert(own.partition_point(|label| label.0 < key), (key, word.into()));
-        }
-        let takes_mibs = series.own.table().is_none_or(|(table, _)| table.takes_mib_labels);
-        let object: Option<&Rc<Object>> = series.meaning.object.filter(|_| takes_mibs);
-        let of_mib = object.iter().flat_map(|object| &object.exposure(series.mibs).labels);
-        let of_mib = of_mib.map(|(key, value)| (&**key, &**value));
-        self.add_subject(series.agent, own.iter().map(|(key, value)| (*key, &**value)), of_mib)
-    }
-
-    /// The row's labels stand over the agent's, and those over the `others`.
-    fn add_subject<'a>(
-        &mut self,
-        agent: &'a AgentEntry,
-        own: impl IntoIterator<Item = (&'a str, &'a str)>,
-        others: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> u32 {
-        let mut labels = SmallVec::<[_; 16]>::from_iter(agent.config.labels.overlaid(own));
-        for label in others {
-            if let Err(position) = labels.binary_search_by_key(&label.0, |known| known.0) {
-                labels.insert(position, label);
+        let of_table = series.own.table().map(|(table, _)| table.row_key(object));
+        let (key, hash) = (of_table.or(object.index_key), object.exposure(series.mibs).hash);
+        match *self.subjects.entry(key.unwrap_or(hash)) {
+            Some((known, subject)) if known == hash => subject,
+            _ => {
+                let subject = self.new_subject(series, None);
+                self.subjects.entry(key.unwrap_or(hash)).insert((hash, subject)).1
             }
         }
-        self.rows.add_subject(&agent.name, labels)
+    }
+
+    /// The state stands over the row's labels, those over the agent's, and those over the MIB's.
+    fn new_subject(&mut self, series: &Series<'_>, state: Option<(&str, &str)>) -> u32 {
+        let (own, mut labels) = (series.own.labels(&series.meaning), SmallVec::<[_; 16]>::new());
+        let takes_mibs = series.own.table().is_none_or(|(table, _)| table.takes_mib_labels);
+        if let Some(object) = series.meaning.object.filter(|_| takes_mibs) {
+            let of_mib = object.exposure(series.mibs).labels.iter();
+            of_mib.for_each(|(key, value)| labels.push((&**key, &**value)));
+        }
+        series.agent.config.labels.iter().for_each(|label| labels.push(label));
+        own.iter().for_each(|(key, value)| labels.push((*key, &**value)));
+        state.into_iter().for_each(|label| labels.push(label));
+        self.writer.add(&mut self.rows, &series.agent.name, &labels)
     }
 }
 
