@@ -254,6 +254,10 @@ impl Verdict {
         self.origins.len()
     }
 
+    pub fn record_count(&self) -> usize {
+        self.flags.iter().filter(|&flags| flags & NO_RECORD == 0).count()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.origins.is_empty()
     }

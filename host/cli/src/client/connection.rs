@@ -41,6 +41,16 @@ impl Display for NoToken {
     }
 }
 
+/// Of a command that has no others.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
 impl Connection {
     pub fn open(&self) -> Result<Client> {
         let address = self.api.trim().trim_end_matches('/');

@@ -35,17 +35,24 @@ pub struct Args {
     /// The file's character set, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME")]
     charset: Option<String>,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+/// Where an import goes.
+#[derive(clap::Args)]
+pub struct Destination {
     /// Show what would change, and change nothing
     #[arg(long)]
-    dry_run: bool,
-    /// Print the agents as a JSON document for `apply`, and call no collector
+    pub dry_run: bool,
+    /// Print the entries as a document for `apply`, and call no collector
     #[arg(long, conflicts_with = "dry_run")]
-    print: bool,
+    pub print: bool,
     /// Print the whole diff as JSON
     #[arg(long, conflicts_with = "print")]
-    json: bool,
+    pub json: bool,
     #[command(flatten)]
-    connection: Connection,
+    pub connection: Connection,
 }
 
 #[derive(clap::Subcommand)]
@@ -55,7 +62,8 @@ enum Other {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { other, file, credential, charset, dry_run, print, json, connection } = args;
+    let Args { other, file, credential, charset, destination } = args;
+    let Destination { dry_run, print, json, connection } = destination;
     if let Some(Other::Snmptt(args)) = other {
         return import_snmptt::run(args);
     }

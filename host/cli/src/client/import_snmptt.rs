@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::applied;
-use super::connection::Connection;
+use super::import::Destination;
 use crate::print::print;
 use crate::settings::read_document;
 use crate::snmptt::Import;
@@ -25,17 +25,8 @@ pub struct Args {
     /// Their character set, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME", value_parser = charset)]
     charset: Option<&'static Encoding>,
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Print the trap monitors as a document for `apply`, and call no collector
-    #[arg(long, conflicts_with = "dry_run")]
-    print: bool,
-    /// Print the whole diff as JSON
-    #[arg(long, conflicts_with = "print")]
-    json: bool,
     #[command(flatten)]
-    connection: Connection,
+    destination: Destination,
 }
 
 fn charset(name: &str) -> Result<&'static Encoding, &'static str> {
@@ -54,9 +45,10 @@ pub fn run(args: Args) -> Result<()> {
     omissions.iter().for_each(|omission| note(&omission.to_string()));
     ensure!(!monitors.is_empty(), "found no EVENT to import; give snmptt.conf, not snmptt.ini");
     let document = toml::to_string(&BTreeMap::from([("trap-monitors", monitors)]))?;
-    if args.print {
+    let Destination { dry_run, print: only_prints, json, connection } = args.destination;
+    if only_prints {
         return print(|output| output.write_all(document.as_bytes()));
     }
-    let reply = args.connection.open()?.apply(document.as_bytes(), args.dry_run, false)?;
-    applied::show(&reply, args.json)
+    let reply = connection.open()?.apply(document.as_bytes(), dry_run, false)?;
+    applied::show(&reply, json)
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use trapline_delivery::Affected;
 
-use super::connection::Connection;
+use super::connection::Options;
 use crate::print::{print, print_json, print_table, table};
 use crate::terminal::note;
 
@@ -39,15 +39,6 @@ pub enum Args {
         #[command(flatten)]
         options: Options,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<()> {

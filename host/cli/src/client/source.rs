@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use trapline_control::{SourceState, SourceStatus};
 
-use super::connection::Connection;
+use super::connection::Options;
 use super::discover::describe;
 use crate::print::{cell, print, print_json, print_table, rows};
 use crate::progress::Progress;
@@ -32,15 +32,6 @@ pub enum Args {
         #[command(flatten)]
         options: Options,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    connection: Connection,
 }
 
 pub fn run(args: Args) -> Result<()> {

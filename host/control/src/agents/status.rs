@@ -60,7 +60,7 @@ struct MonitorStatus {
     time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     last_poll: Option<LastPoll>,
-    /// A poll for its first values is under way.
+    /// A poll for its first values is under way or, for a monitor with rates, at most 15 s off.
     pending: bool,
     /// Those that were read last, after the transforms and before any filter.
     values: Vec<LatestValue>,
@@ -97,7 +97,7 @@ impl MonitorStatus {
             matches: monitoring.matches,
             error: monitoring.failure.map(PollError::from),
             last_poll: monitoring.last_poll.map(LastPoll::from),
-            pending: monitoring.is_pending,
+            pending: monitoring.is_pending || monitoring.is_put_off,
             profiles: monitoring.profiles,
         }
     }

@@ -3,27 +3,51 @@
 use std::sync::mpsc::Receiver;
 
 use trapline_config::START_EVENT;
-use trapline_model::time::{Now, SECOND};
+use trapline_model::time::{Micros, Now, SECOND};
 
 use super::Shard;
 use super::ids::{AgentId, Target};
+use super::pipeline::Unasked;
 use super::query::{self, Answers, Query};
 use super::reconfigure::Reconfiguration;
 use super::transport::Health;
 
+/// Devices serve counters from a cache that is up to ten seconds old. A poll that is closer than
+/// this to another would give the outputs a false rate.
+const LEAST_RATE_SPAN: Micros = 15 * SECOND;
+
 impl Shard {
-    /// Keeps the agent's values for a while. Monitors that have read some before read them again.
+    /// Keeps the agent's values for a while. Monitors that have read some before read them again;
+    /// those with rates at the first look that is clear of their other polls.
     pub fn watch(&mut self, now: Now, name: &str) {
         let Some(id) = self.polled_agent(name) else { return };
-        let kept = self.pipeline.kept_mut();
-        kept.watch(now.steady, id);
-        if self.transport.health(id) != Health::Down && kept.must_catch_up(id) {
-            self.parts(now).read_again(id, |parts, target| {
-                let monitor = parts.env.inventory.monitors.get(target.monitor);
-                monitor.is_some_and(|monitor| monitor.identification.is_none())
-                    && parts.poller.last_poll(target).is_some()
-                    && parts.env.pipeline.kept().of(target).is_none()
-            });
+        self.pipeline.kept_mut().watch(now.steady, id);
+        if self.transport.health(id) == Health::Down {
+            return;
+        }
+        let unasked = self.pipeline.kept_mut().replace_unasked(id, Unasked::None);
+        let (mut wanted, mut left) = (Vec::new(), Unasked::None);
+        for &target in self.inventory.targets(id).iter().filter(|_| unasked != Unasked::None) {
+            let monitor = self.inventory.monitors.get(target.monitor);
+            let Some((monitor, last)) = monitor.zip(self.poller.last_poll(target)) else {
+                continue;
+            };
+            if monitor.identification.is_some() || self.pipeline.kept().of(target).is_some() {
+                continue;
+            }
+            let is_too_close = || {
+                now.steady - last.began < LEAST_RATE_SPAN
+                    || self.scheduler.has_turn_soon(now, &self.inventory, target, LEAST_RATE_SPAN)
+            };
+            match monitor.needs_uptime {
+                true if is_too_close() => left = Unasked::WithRates,
+                false if unasked == Unasked::WithRates => {}
+                _ => wanted.push(target),
+            }
+        }
+        self.pipeline.kept_mut().replace_unasked(id, left);
+        if !wanted.is_empty() {
+            self.parts(now).read_again(id, |_, target| wanted.contains(&target));
         }
     }
 

@@ -67,6 +67,8 @@ pub struct Monitoring {
     pub last_poll: Option<PollSummary>,
     /// Its first values for those who look are on their way.
     pub is_pending: bool,
+    /// Its first values wait, since a poll now would give a false rate.
+    pub is_put_off: bool,
     pub profiles: Vec<ProfileInUse>,
     sections: Vec<Arc<Monitor>>,
     kept: Vec<KeptPolls>,
@@ -120,6 +122,7 @@ impl Monitoring {
     fn add_section(&mut self, section: Self) {
         self.failure = self.failure.take().or(section.failure);
         self.is_pending |= section.is_pending;
+        self.is_put_off |= section.is_put_off;
         self.kept.extend(section.kept);
         self.busy_after = self.busy_after.into_iter().chain(section.busy_after).min();
         self.last_poll = self.last_poll.into_iter().chain(section.last_poll).reduce(|a, b| {
@@ -258,6 +261,9 @@ impl Inspection<'_> {
             matches: true,
             is_decided: true,
             is_pending: is_busy && kept.is_none() && failure.is_none(),
+            is_put_off: self.pipeline.kept().awaits_rates(target.agent)
+                && self.inventory.monitors.get(target.monitor).is_some_and(|one| one.needs_uptime)
+                && (kept.is_none() && failure.is_none() && last.is_some()),
             failure,
             last_poll: last.map(|last| PollSummary {
                 began: last.began + self.now.offset,

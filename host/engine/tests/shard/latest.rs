@@ -151,3 +151,24 @@ fn the_first_look_has_the_rates_that_the_filter_knows_and_columns_hold_the_same(
     let listed = listed.into_iter().map(|one| (one.oid, one.value, one.labels, one.rate));
     assert_eq!(unpacked, Vec::from_iter(listed));
 }
+
+#[test]
+fn a_look_gives_the_outputs_no_rate_over_a_short_time() {
+    for seconds in (60..120).step_by(7) {
+        let mut lab = Lab::new(&format!(
+            "{}schedules.tick.every = '1m'
+            monitors.m = {{ on = 'tick', get = {OIDS:?}, filters = 'rate' }}",
+            agents(1)
+        ));
+        lab.run(seconds.into());
+        let looks = (0..60).take_while(|_| {
+            lab.run(1.0);
+            look(&mut lab, "a1").is_empty()
+        });
+        assert!(looks.count() <= 17, "after {seconds} s");
+        lab.run(120.0);
+        let times = Vec::from_iter(lab.requests.iter().map(|request| request.time));
+        let least = times.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap();
+        assert!(least >= 15_000 * MILLISECOND, "{least} after {seconds} s");
+    }
+}

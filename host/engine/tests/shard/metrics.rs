@@ -137,6 +137,26 @@ fn a_silent_device_has_only_snmp_up_and_all_is_read_again_when_it_is_back() {
 }
 
 #[test]
+fn a_device_that_dies_in_a_walk_is_down_though_another_monitor_once_worked() {
+    let monitors = "schedules.minute.every = '1m'
+        monitors.once = { get = 'sysName', on = 'start' }
+        monitors.m = { walk = 'ifMtu', on = ['start', 'minute'] }";
+    let mut lab = Lab::new(&(agents(1) + monitors));
+    lab.device(1).column(MTU, 100).set(SYS_NAME, text("core"));
+    let mut consumer = Consumer::new(&mut lab, Feed::Samples, 120);
+    lab.run(1.0);
+    lab.device(1).quirk = |exchange| exchange.silent = exchange.asked[0].to_string() != MTU;
+    lab.requests.clear();
+    while lab.requests.len() < 2 {
+        lab.run(0.5);
+    }
+    assert_eq!(consumer.take(&lab).live("snmp_up"), ["snmp_up{a1} 1"]);
+    lab.device(1).silent = true;
+    lab.run(200.0);
+    assert_eq!(consumer.take(&lab).live("snmp_up"), ["snmp_up{a1} 0"]);
+}
+
+#[test]
 fn an_agent_that_is_polled_only_in_a_context_is_down_when_that_is_silent() {
     let monitor = "schedules.minute.every = '1m'
         monitors.m = { get = 'sysName', community-suffix = '@1', on = ['start', 'minute'] }";

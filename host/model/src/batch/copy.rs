@@ -211,11 +211,6 @@ mod tests {
         );
         assert_eq!(record.varbinds().count(), 0);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     fn port_states(last: Value<'_>) -> Batch {
         let mut batch = Batch::default();

@@ -69,10 +69,11 @@ mod tests {
         together.add_field("source", Value::String("here"));
         together.add_varbind(object, Value::Null, "", &[]);
         let (mut singly, mut run) = (together.clone(), Run::default());
-        for (value, display) in [(Value::Integer(1), "up"), (Value::String("eth0"), "")] {
-            run.push(&mut together, [subject, object], value, display);
+        for (time, value, display) in [(1, Value::Integer(1), "up"), (2, Value::String("eth0"), "")]
+        {
+            run.push(&mut together, time, [subject, object], value, display);
             singly.push(Row {
-                time: 7,
+                time: time + 7,
                 kind: Kind::Value,
                 flags: 4,
                 subject,

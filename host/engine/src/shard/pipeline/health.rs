@@ -3,14 +3,30 @@
 use trapline_model::time::Micros;
 
 use super::metrics::Outcome;
-use crate::shard::ids::{Dense, Target};
+use crate::shard::ids::{AgentId, Dense, Target};
 use crate::shard::inventory::Inventory;
 
 #[derive(Default)]
 pub struct Healths {
-    agents: Dense<Health>,
-    /// For each target, whether its latest poll has worked.
-    has_worked: Dense<Option<bool>>,
+    agents: Dense<AgentHealth>,
+    targets: Dense<LatestPoll>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum LatestPoll {
+    #[default]
+    None,
+    Worked,
+    Failed,
+    /// Another of the agent's has worked since this one began to fail.
+    FailedAlone,
+}
+
+#[derive(Default)]
+struct AgentHealth {
+    health: Health,
+    /// A target may be at [`LatestPoll::Failed`].
+    has_new_failure: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,17 +47,29 @@ impl Healths {
         target: Target,
         outcome: Outcome,
     ) -> Option<bool> {
-        let had_worked = self.has_worked.entry(target.id).replace(!outcome.failed);
-        let works = |other: &Target| self.has_worked.get(other.id) == Some(&Some(true));
-        let health = self.agents.entry(target.agent);
+        let AgentHealth { health, has_new_failure } = self.agents.entry(target.agent);
+        let own = self.targets.entry(target.id);
+        let fails_alone = outcome.failed && *own == LatestPoll::FailedAlone;
+        if !outcome.failed {
+            *own = LatestPoll::Worked;
+            if std::mem::take(has_new_failure) {
+                for other in inventory.targets(target.agent) {
+                    let failed =
+                        self.targets.get_mut(other.id).filter(|it| **it == LatestPoll::Failed);
+                    failed.into_iter().for_each(|poll| *poll = LatestPoll::FailedAlone);
+                }
+            }
+        } else if !fails_alone {
+            (*own, *has_new_failure) = (LatestPoll::Failed, true);
+        }
+        let works = |other: &Target| self.targets.get(other.id) == Some(&LatestPoll::Worked);
         *health = match (*health, outcome.is_silent) {
             (Health::Down(time), false) if outcome.heard_at < time => return None,
             (_, false) if outcome.heard_at < outcome.began => return None,
             (_, false) => Health::Up,
             // A poll that keeps failing while others work, as for a column that hangs, proves nothing.
             (Health::Up, true)
-                if had_worked == Some(false)
-                    && inventory.targets(target.agent).iter().any(works) =>
+                if fails_alone && inventory.targets(target.agent).iter().any(works) =>
             {
                 return None;
             }
@@ -50,9 +78,15 @@ impl Healths {
         Some(!outcome.is_silent)
     }
 
+    /// What is known was of another address.
+    pub fn forget(&mut self, inventory: &Inventory, agent: AgentId) {
+        self.agents.take(agent);
+        inventory.targets(agent).iter().for_each(|target| _ = self.targets.take(target.id));
+    }
+
     /// Call while its agent still has it.
     pub fn remove(&mut self, inventory: &Inventory, target: Target) {
-        self.has_worked.take(target.id);
+        self.targets.take(target.id);
         if inventory.targets(target.agent).len() == 1 {
             self.agents.take(target.agent);
         }

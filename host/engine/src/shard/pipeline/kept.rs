@@ -42,10 +42,17 @@ pub struct KeptPolls {
     pub before: Option<Arc<KeptPoll>>,
 }
 
+/// Which of an agent's targets are yet to be asked for the values that were not kept.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unasked {
+    None,
+    WithRates,
+    All,
+}
+
 struct Watched {
     looked_at: Micros,
-    /// Its targets have been asked for the values that were not kept.
-    has_caught_up: bool,
+    unasked: Unasked,
     targets: HashMap<TargetId, KeptPolls>,
 }
 
@@ -59,17 +66,21 @@ pub struct KeptValues {
 impl KeptValues {
     /// Keeps its values from now on.
     pub fn watch(&mut self, now: Micros, id: AgentId) {
-        let new = || Watched { looked_at: now, has_caught_up: false, targets: HashMap::default() };
+        let new = || Watched { looked_at: now, unasked: Unasked::All, targets: HashMap::default() };
         self.agents.entry(id).or_insert_with(new).looked_at = now;
         if self.agents.len() > MOST_AGENTS {
             self.forget_another_than(id);
         }
     }
 
-    /// True once, and again after any of its values have been forgotten.
-    pub fn must_catch_up(&mut self, id: AgentId) -> bool {
+    /// They are all unasked again once any of its values have been forgotten.
+    pub fn replace_unasked(&mut self, id: AgentId, unasked: Unasked) -> Unasked {
         let watched = self.agents.get_mut(&id);
-        watched.is_some_and(|watched| !std::mem::replace(&mut watched.has_caught_up, true))
+        watched.map_or(Unasked::None, |watched| std::mem::replace(&mut watched.unasked, unasked))
+    }
+
+    pub fn awaits_rates(&self, id: AgentId) -> bool {
+        self.agents.get(&id).is_some_and(|watched| watched.unasked == Unasked::WithRates)
     }
 
     pub fn of(&self, target: Target) -> Option<&KeptPolls> {
@@ -84,7 +95,7 @@ impl KeptValues {
     pub fn forget_target(&mut self, target: Target) {
         if let Some(watched) = self.agents.get_mut(&target.agent) {
             watched.targets.remove(&target.id);
-            watched.has_caught_up = false;
+            watched.unasked = Unasked::All;
             self.end(target);
         }
     }
@@ -191,12 +202,17 @@ impl Pipeline {
         self.flush(now, inventory, target.monitor);
         let (poll, kept) = (self.out.kept.end(target), &mut self.out.kept);
         let Some(watched) = kept.agents.get_mut(&target.agent) else { return };
+        let has_rates =
+            || inventory.monitors.get(target.monitor).is_some_and(|one| one.needs_uptime);
         let poll = match poll {
             // A part of a table is better than nothing, but not than the whole.
             Some(_) if failed && watched.targets.contains_key(&target.id) => return,
             Some(poll) => poll,
             None if failed => return,
             // Its first values came before the first look.
+            None if had_values && has_rates() => {
+                return watched.unasked = watched.unasked.max(Unasked::WithRates);
+            }
             None if had_values => return self.to_read_again.push(target),
             None => KeptPoll::default(),
         };

@@ -35,7 +35,7 @@ use trapline_model::time::{Micros, Now};
 pub use self::batch::{OpenBatch, RowHead, add_subject};
 use self::chain::{Downstream, Role};
 use self::health::Healths;
-pub use self::kept::{KeptPoll, KeptPolls};
+pub use self::kept::{KeptPoll, KeptPolls, Unasked};
 use self::layout::{Layout, Slot};
 use self::metrics::{AgentMetrics, Repeats, TargetMetrics};
 pub use self::metrics::{Ending, Outcome, ScrapePart, Scraping};

@@ -122,6 +122,7 @@ impl Pipeline {
             self.begin_rows(now, inventory, target);
             self.recover(target);
         }
+        self.healths.forget(inventory, id);
         self.end_agent(now, inventory, id, Ending::Marked);
     }
 

@@ -130,7 +130,8 @@ pub fn make_records(
         return Records::default();
     }
     let Recipe { rows, of_traps, .. } = recipe;
-    let (mut copier, mut passed) = (Copier::for_rows(rows, verdict.len()), vec![false; rows.len()]);
+    let (mut copier, mut passed) =
+        (Copier::for_rows(rows, verdict.record_count()), vec![false; rows.len()]);
     let (mut fields, mut words, mut lineage) = (Vec::new(), String::new(), Vec::new());
     lineage.reserve(if recipe.wants_lineage { verdict.len() } else { 0 });
     for entry in verdict.entries().filter(Entry::gives_record) {

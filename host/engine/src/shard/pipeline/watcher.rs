@@ -17,6 +17,9 @@ use super::series::Numbers;
 use crate::shard::ids::{AgentId, Dense, MonitorId, Target, TargetId};
 use crate::shard::inventory::Inventory;
 
+/// The report of a small device is not to hold the room that a large one needed.
+const MOST_SPARE_ROWS: usize = 256;
+
 /// Of one monitor.
 pub struct Watcher {
     /// Of the values that any alarm looks at.
@@ -46,11 +49,12 @@ pub struct Watching {
 impl Watcher {
     /// `series` gives that of a row, if the row is new.
     pub fn take(&mut self, rows: &Batch, numbers: &Numbers, series: impl Fn(usize) -> Option<u32>) {
+        let mut is_watched = vec![None; rows.objects.oids.len()];
         let mut values = rows.records().filter_map(|record| {
-            let is_wanted = record.kind() == Kind::Value
-                && self.names.iter().any(|name| is_named(record, name));
-            let place = numbers.place(series(record.row()).filter(|_| is_wanted)?)?;
-            Some((place.target, record))
+            let series = series(record.row()).filter(|_| record.kind() == Kind::Value)?;
+            is_watched[rows.row_objects[record.row()] as usize]
+                .get_or_insert_with(|| self.names.iter().any(|name| is_named(record, name)))
+                .then_some((numbers.place(series)?.target, record))
         });
         let mut next = values.next();
         while let Some((target, _)) = next {
@@ -70,7 +74,9 @@ impl Watcher {
                 own.push(Row { subject, object, value, display, ..Row::default() });
                 (latest, next) = (Some((theirs, subject)), values.next());
             }
-            self.spare = own.successor();
+            if own.len() <= MOST_SPARE_ROWS {
+                self.spare = own.successor();
+            }
         }
     }
 

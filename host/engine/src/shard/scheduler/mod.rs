@@ -370,6 +370,19 @@ impl Scheduler {
         self.merge_due(target, Due::new(Urgency::VariableEvent, now.steady));
     }
 
+    /// Whether a schedule will have it polled within `span`.
+    pub fn has_turn_soon(
+        &self,
+        now: Now,
+        inventory: &Inventory,
+        target: Target,
+        span: Micros,
+    ) -> bool {
+        let hash = inventory.agents.get(target.agent).map_or(0, |agent| agent.hash());
+        let then = Now { steady: now.steady + span, ..now };
+        !self.timers.missed(then, target.monitor, hash, span).is_empty()
+    }
+
     /// Whether a poll is due or running.
     pub fn is_busy(&self, target: Target) -> bool {
         self.targets.get(target.id).is_some_and(|own| own.due.is_some() || own.running.is_some())

@@ -226,7 +226,8 @@ impl SampleBatch {
         let (own, mut labels) = (series.own.labels(&series.meaning), SmallVec::<[_; 16]>::new());
         let takes_mibs = series.own.table().is_none_or(|(table, _)| table.takes_mib_labels);
         if let Some(object) = series.meaning.object.filter(|_| takes_mibs) {
-            let of_mib = object.exposure(series.mibs).labels.iter();
+            // Of two parts of an index that have one name, the one that is listed first stands.
+            let of_mib = object.exposure(series.mibs).labels.iter().rev();
             of_mib.for_each(|(key, value)| labels.push((&**key, &**value)));
         }
         series.agent.config.labels.iter().for_each(|label| labels.push(label));
