@@ -33,6 +33,7 @@ from . import (
     soak,
     stress,
     swaps,
+    training,
     trap_labels,
     traps,
     v3_start,
@@ -103,6 +104,9 @@ def parse_arguments() -> argparse.Namespace:
         help="another build, to compare with in sets, and in place of the peers",
     )
     parser.add_argument(
+        "--train", action="store_true", help="only run the workload of scripts/build-tuned"
+    )
+    parser.add_argument(
         "--ignore-label", metavar="KEY", help="a label that sets leaves out of its comparison"
     )
     for flag, default, meaning in [
@@ -159,7 +163,7 @@ def main() -> int:
     os.environ["PATH"] += ":/usr/sbin"
     report = Report()
     try:
-        names = arguments.scenarios or list(SCENARIOS)
+        names = [] if arguments.train else arguments.scenarios or list(SCENARIOS)
         if WITH_SERVERS & {*names} or (WITH_PEERS & {*names} and not arguments.baseline):
             subprocess.run([ROOT / "scripts/setup", "--bench"], check=True)
         settings = Settings(
@@ -178,6 +182,9 @@ def main() -> int:
             outage_minutes=arguments.outage_minutes,
             ignored_label=arguments.ignore_label,
         )
+        if arguments.train:
+            training.run(settings)
+            return 0
         print(f"{describe_machine()}. Median (least to most) of {settings.runs} runs.")
         for name in names:
             SCENARIOS[name](settings, report)

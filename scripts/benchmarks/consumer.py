@@ -1,5 +1,6 @@
 """What an `http` output writes to."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,11 @@ class Consumer(ThreadingHTTPServer):
     def output(self) -> str:
         url = f"http://127.0.0.1:{self.server_port}/"
         return f'[outputs.records]\ntype = "http"\nurl = "{url}"\nalerts = false\n'
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A collector that is killed resets its connection."""
+        if not isinstance(sys.exception(), ConnectionError):
+            raise
 
     @contextmanager
     def up(self) -> Iterator[None]:

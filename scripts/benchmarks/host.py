@@ -60,13 +60,16 @@ class Host:
         return time.monotonic() - began
 
     def call(self, method: str, path: str, toml: bytes | None = None) -> Any:
+        return json.loads(self.fetch(path, method, toml))
+
+    def fetch(self, path: str, method: str = "GET", toml: bytes | None = None) -> bytes:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/toml"}
         with closing(HTTPConnection(self.api, timeout=PATIENCE_SECONDS)) as connection:
             connection.request(method, path, toml, headers)
             reply = connection.getresponse()
             if reply.status not in (200, 201):
                 raise BenchError(f"{method} {path}: {reply.read().decode()}")
-            return json.load(reply)
+            return reply.read()
 
 
 @contextmanager
