@@ -107,6 +107,9 @@ def parse_arguments() -> argparse.Namespace:
         "--train", action="store_true", help="only run the workload of scripts/build-tuned"
     )
     parser.add_argument(
+        "--only", choices=fleet.WAYS, help="the one output of fleet and fleet-dead (default: each)"
+    )
+    parser.add_argument(
         "--ignore-label", metavar="KEY", help="a label that sets leaves out of its comparison"
     )
     for flag, default, meaning in [
@@ -180,6 +183,7 @@ def main() -> int:
             switches=arguments.switches,
             minutes=arguments.minutes,
             outage_minutes=arguments.outage_minutes,
+            only=arguments.only,
             ignored_label=arguments.ignore_label,
         )
         if arguments.train:

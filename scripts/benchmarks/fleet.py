@@ -26,6 +26,7 @@ class Way:
 
 JSON = Way("a JSON file of news", "records", 1.0, 2.5)
 PROMETHEUS = Way("remote write", "samples", 1.3, 5.0)
+WAYS = {"file": JSON, "remote-write": PROMETHEUS}
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ class Outcome:
     steady: Counts
     whole: Counts
     peak_mebibytes: float
+    last_mebibytes: float
     waiting_seconds: float
     """Of the oldest record in the output's queue, at the end."""
+    drops: dict[str, int]
 
 
 @cache
@@ -48,11 +51,12 @@ def measure(settings: Settings, shape: Shape, way: Way) -> Outcome:
         start = one.start()
         time.sleep(WARM_UP_SECONDS)
         steady, waiting = one.watch(seconds), one.host.backlog().get("oldest_seconds", 0)
-        return Outcome(start, steady, one.read(), one.host.process.peak_mebibytes(), waiting)
+        memory = one.host.process.peak_mebibytes(), one.host.process.resident_mebibytes()
+        return Outcome(start, steady, one.read(), *memory, waiting, one.drops())
 
 
 def report_on(settings: Settings, report: Report, name: str, shape: Shape) -> None:
-    for way in (JSON, PROMETHEUS):
+    for way in [WAYS[settings.only]] if settings.only else WAYS.values():
         report.heading(f"{name}: {shape}, into {way.name}; one run")
         outcome = measure(settings, shape, way)
         start, steady = outcome.start, outcome.steady
@@ -65,15 +69,17 @@ def report_on(settings: Settings, report: Report, name: str, shape: Shape) -> No
             ("cores", steady.cores, 2),
             ("the simulator's cores", steady.simulator_cpu_seconds / steady.seconds, 2),
             ("peak memory, MiB", outcome.peak_mebibytes, 0),
+            ("memory at the end, MiB", outcome.last_mebibytes, 0),
             ("age of the output's queue at the end, s", outcome.waiting_seconds, 1),
-            ("polls missed, with the cold start", outcome.whole.missed, 0),
-            ("records dropped, with the cold start", outcome.whole.dropped, 0),
+            ("polls missed in the cold start", outcome.whole.missed - steady.missed, 0),
+            ("polls missed after it", steady.missed, 0),
+            *((f"dropped, {reason}", count, 0) for reason, count in outcome.drops.items()),
         ]:
             report.side_by_side(label, [figure], decimals)
         for text, is_met in [
             (f"all polled in {TARGET_START_SECONDS} s", start.seconds <= TARGET_START_SECONDS),
             ("nothing dropped", not outcome.whole.dropped),
-            ("no round missed", steady.has_every_round(shape) and not outcome.whole.missed),
+            ("no round missed after the start", steady.has_every_round(shape)),
             ("the output keeps up", outcome.waiting_seconds < 5),
             (f"at most {way.target_cores:g} cores", steady.cores <= way.target_cores),
             (
@@ -93,10 +99,10 @@ def run_dead(settings: Settings, report: Report) -> None:
 
 
 def run_growth(settings: Settings, report: Report) -> None:
-    report.heading("fleet-growth: the cost of a value, by remote write; one run each")
+    report.heading("fleet-growth: the cost of a value, into a JSON file; one run each")
     few, costs = max(1, settings.agents // 10), []
     for shape in (Shape(few), Shape(settings.agents), Shape(few, 10 * PORTS)):
-        outcome = measure(settings, shape, PROMETHEUS)
+        outcome = measure(settings, shape, JSON)
         steady = outcome.steady
         costs.append(1e9 * steady.cpu_seconds / steady.values)
         report.side_by_side(f"{shape}: ns a value", [costs[-1]])

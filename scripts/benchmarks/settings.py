@@ -28,6 +28,7 @@ class Settings:
     switches: int
     minutes: int
     outage_minutes: int
+    only: str | None
     ignored_label: str | None
 
     def builds(self) -> list[Path]:

@@ -102,6 +102,14 @@ class Site:
             dropped=sum(sum(stage["dropped"].values()) for stage in ledger),
         )
 
+    def drops(self) -> dict[str, int]:
+        """By stage and reason."""
+        return {
+            f"{stage.get('name', stage['stage'])}: {reason}": count
+            for stage in self.host.status()["ledger"]
+            for reason, count in stage["dropped"].items()
+        }
+
     def start(self) -> Counts:
         """From the apply of all agents at once, until each port of a live one has been read."""
         self.host.command("enable")

@@ -7,8 +7,11 @@ use parking_lot::{Condvar, Mutex};
 use trapline_alarm::{Observation, Observer};
 use trapline_model::ledger::Stage;
 
-/// Past it, traps and polls are dropped, and the next poll makes up for them.
-const WAITING_BYTES: usize = 64 << 20;
+/// Past it, traps are dropped. Polls do not count, since nothing may make up for a trap.
+const TRAP_BYTES: usize = 64 << 20;
+/// Past it, polls are dropped, and the next makes up for them. 100,000 switches send some 40 MB a
+/// second, and a sync of the journal takes seconds on a disk that an output keeps busy.
+const POLL_BYTES: usize = 512 << 20;
 /// What comes within this time shares a sync.
 const GATHERING: Duration = Duration::from_millis(10);
 
@@ -20,7 +23,8 @@ pub(super) struct Inbox {
 #[derive(Default)]
 struct State {
     observations: Vec<Observation>,
-    bytes: usize,
+    trap_bytes: usize,
+    poll_bytes: usize,
     /// The numbers of the sendings that the outputs are done with.
     sent: Vec<u64>,
     is_urgent: bool,
@@ -36,20 +40,25 @@ impl fmt::Debug for Inbox {
 
 impl Observer for Inbox {
     fn observe(&self, observation: Observation) {
-        // The others come once, and a few for each agent at most.
-        let recurs = matches!(
-            observation,
-            Observation::Traps(_)
-                | Observation::Poll(_)
-                | Observation::Health { is_down: true, .. }
-        );
         let (count, size, mut state) = (observation.count(), observation.size(), self.state.lock());
-        state.counters.came_in += count;
-        if recurs && state.bytes > WAITING_BYTES {
-            return state.counters.dropped.add("queue-full", count);
+        let State { trap_bytes, poll_bytes, counters, .. } = &mut *state;
+        counters.came_in += count;
+        let room = match observation {
+            Observation::Traps(_) => Some((trap_bytes, TRAP_BYTES)),
+            Observation::Poll(_) | Observation::Health { is_down: true, .. } => {
+                Some((poll_bytes, POLL_BYTES))
+            }
+            // The others come once, and a few for each agent at most.
+            _ => None,
+        };
+        match room {
+            Some((bytes, most)) if *bytes > most => {
+                return counters.dropped.add("queue-full", count);
+            }
+            Some((bytes, _)) => *bytes += size,
+            None => {}
         }
-        state.counters.queued += count;
-        state.bytes += size;
+        counters.queued += count;
         state.observations.push(observation);
         if std::mem::take(&mut state.is_idle) {
             self.changed.notify_one();
@@ -90,7 +99,7 @@ impl Inbox {
     pub fn take_observations(&self) -> Vec<Observation> {
         let mut state = self.state.lock();
         state.counters.went_on += std::mem::take(&mut state.counters.queued);
-        state.bytes = 0;
+        (state.trap_bytes, state.poll_bytes) = (0, 0);
         std::mem::take(&mut state.observations)
     }
 
@@ -107,5 +116,44 @@ impl Inbox {
 
     pub fn counters(&self) -> Stage {
         self.state.lock().counters.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use trapline_alarm::{PollReport, Source, TrapMark, TrapReport};
+    use trapline_config::Document;
+    use trapline_model::Batch;
+
+    use super::*;
+
+    #[test]
+    fn polls_wait_out_a_stall_of_ten_seconds_and_never_take_the_room_of_traps() {
+        let document = b"agents.sw1 = { address = '192.0.2.1', credential = 'lab' }";
+        let config = Document::read(document).unwrap().into_entries().agents["sw1"].clone();
+        // Room that is never written takes no memory.
+        let second_of_polls = || {
+            let mut rows = Batch::default();
+            rows.heap.bytes.reserve_exact(40_000_000);
+            Observation::Poll(Box::new(PollReport {
+                agent: "sw1".into(),
+                config: config.clone(),
+                source: Source::ANY,
+                began: 0,
+                is_complete: true,
+                has_transforms: false,
+                rows,
+            }))
+        };
+        let inbox = Inbox::new();
+        (0..10).for_each(|_| inbox.observe(second_of_polls()));
+        assert_eq!(inbox.counters().dropped.total(), 0);
+        (0..10).for_each(|_| inbox.observe(second_of_polls()));
+        assert!(inbox.counters().dropped.get("queue-full") > 0);
+
+        let (alarm, agent, key) = ("link".into(), "sw1".into(), "".into());
+        let marks = vec![TrapMark { row: 0, alarm, agent, config, key, raises: true, time: 0 }];
+        inbox.observe(Observation::Traps(TrapReport { marks, ..TrapReport::default() }.into()));
+        assert!(matches!(inbox.take_observations().last(), Some(Observation::Traps(_))));
     }
 }
