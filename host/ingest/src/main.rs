@@ -31,6 +31,10 @@ use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::source::{Shipment, Source};
 
+/// With glibc's, the memory of each batch goes back to the kernel, and has to be cleared again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How often an idle archive looks at the clock.
 const TICK: Duration = Duration::from_millis(200);
 

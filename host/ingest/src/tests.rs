@@ -34,12 +34,22 @@ impl Feed {
         for number in numbers.clone() {
             batch.push(Row { subject, object, ..Row::default() });
             batch.add_varbind(object, Value::Counter64(number), "", &[]);
+            batch.add_field("message", Value::String(&message(number)));
         }
         self.0.add(&batch, 7, numbers.start);
         self.1.extend(self.0.finish(0, 0).unwrap());
         let decoded = archive.decode(0, std::mem::take(&mut self.1)).unwrap();
         let secured = archive.secure(decoded).unwrap();
         archive.append(secured).unwrap().skipped
+    }
+}
+
+/// Some are absent, some come again, and the others come once.
+fn message(number: u64) -> String {
+    match number % 3 {
+        0 => String::new(),
+        1 => "again".into(),
+        _ => format!("{number:500}"),
     }
 }
 
@@ -72,6 +82,13 @@ fn assert_holds(dir: &Path, numbers: impl IntoIterator<Item = u64>) {
         let ids = read("records/id_number");
         assert_eq!(read("varbinds/value_unsigned"), ids);
         assert!(read("varbinds/record").into_iter().eq(0..ids.len() as u64));
+        let (bytes, ends) =
+            (file.dataset("strings/message/bytes").unwrap(), read("strings/message/ends"));
+        let (bytes, ends) = (bytes.read_raw::<u8>().unwrap(), [&[0], &ends[..]].concat());
+        for (&id, entry) in ids.iter().zip(read("records/message")) {
+            let [start, end] = [entry, entry + 1].map(|at| ends[at as usize] as usize);
+            assert_eq!(bytes[start..end], *message(id).as_bytes());
+        }
         found.extend(ids);
     }
     assert_eq!(found, numbers.into_iter().collect::<Vec<_>>());
@@ -179,4 +196,18 @@ fn a_folder_in_use_and_a_journal_of_another_version_are_refused() {
     drop(archive);
     fs::write(dir.path().join(".s.journal"), "trapline-journal 2\n").unwrap();
     assert!(refusal().contains("version 1"));
+}
+
+#[test]
+fn messages_are_written_as_they_come_and_do_not_fill_memory() {
+    let dir = TempDir::new().unwrap();
+    let (mut archive, mut feed) = (open(dir.path()), Feed::new());
+    for start in (0..20_000).step_by(2_000) {
+        feed.send(&mut archive, start..start + 2_000);
+    }
+    archive.roll().unwrap();
+    assert_holds(dir.path(), 0..20_000);
+    let file = hdf5_metno::File::open(&files(dir.path(), "h5")[0]).unwrap();
+    let entries = file.dataset("records/message").unwrap().read_raw::<u32>().unwrap();
+    assert!(entries[1] == entries[2_002] && entries[1] != entries[19_999]);
 }

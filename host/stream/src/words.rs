@@ -53,7 +53,7 @@ impl Table {
     }
 
     /// Keeps its room.
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.numbers.clear();
         self.bytes.clear();
         self.ends.truncate(1);
@@ -71,7 +71,7 @@ impl Table {
 
     /// About how much memory it takes.
     pub fn size(&self) -> usize {
-        self.bytes.capacity() + 32 * self.ends.len()
+        self.bytes.len() + 32 * self.ends.len()
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &[u8]> {
@@ -100,9 +100,9 @@ pub enum Empty {
 }
 
 impl Words {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, entry: &[u8]) {
-        self.keys.push(self.table.number(entry));
+        self.keys.push(if entry.is_empty() { 0 } else { self.table.number(entry) });
     }
 
     pub fn repeat(&mut self, entry: &[u8], count: usize) {

@@ -52,6 +52,15 @@ impl Columns {
         meaning: Meaning<'_>,
         elements: impl IntoIterator<Item = T>,
     ) -> Result<()> {
+        self.append_slice(path, meaning, &Vec::from_iter(elements))
+    }
+
+    pub fn append_slice<T: Element>(
+        &mut self,
+        path: &str,
+        meaning: Meaning<'_>,
+        mut elements: &[T],
+    ) -> Result<()> {
         if !self.columns.contains_key(path) {
             self.hdf5.add_dataset::<T>(path)?;
             match meaning {
@@ -66,10 +75,11 @@ impl Columns {
         let column: &mut Column<T> = column
             .and_then(|column| column.downcast_mut())
             .with_context(|| format!("{path} has changed its type"))?;
-        let mut elements = elements.into_iter();
         loop {
-            let room = CHUNK - column.pending.len();
-            column.pending.extend(elements.by_ref().take(room));
+            let (fitting, rest) =
+                elements.split_at(elements.len().min(CHUNK - column.pending.len()));
+            column.pending.extend_from_slice(fitting);
+            elements = rest;
             if column.pending.len() < CHUNK {
                 return Ok(());
             }

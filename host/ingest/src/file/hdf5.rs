@@ -18,7 +18,6 @@ impl<T: H5Type + Copy + Default + PartialEq + Send + 'static> Element for T {}
 pub enum Compression {
     /// Blosc with zstd; readers need the Blosc plugin
     #[default]
-    #[value(alias = "zstd")]
     Blosc,
     /// Slower to write; any reader opens it
     Gzip,

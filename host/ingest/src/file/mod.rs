@@ -2,6 +2,7 @@
 
 mod column;
 mod hdf5;
+mod strings;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,17 +13,21 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
 use arrow_array::{Array, ArrayRef, RecordBatch, UnionArray};
 use arrow_schema::DataType;
-use trapline_stream::{Table, parse_id};
+use trapline_stream::parse_id;
 
 use self::column::{Columns, Meaning};
 pub use self::hdf5::Compression;
 use self::hdf5::Hdf5;
+use self::strings::Strings;
 
 const FORMAT: &str = "trapline-archive";
 const FORMAT_VERSION: i64 = 1;
 const TIME_UNITS: &str = "microseconds since 1970-01-01T00:00:00Z";
 /// For a field that a record does not have, where 0 is a value.
 const ABSENT: i8 = -1;
+/// Most messages come once, so they are not kept until the file is closed.
+const MESSAGES: &str = "strings/message";
+const MESSAGE_BYTES: usize = 1 << 20;
 
 /// How many records, and from when to when.
 #[derive(Clone, Copy, Default)]
@@ -47,15 +52,15 @@ impl Extent {
 pub struct ArchiveFile {
     path: PathBuf,
     columns: Columns,
-    /// By path. They are written when the file is closed.
-    tables: BTreeMap<String, Table>,
+    /// By path.
+    tables: BTreeMap<String, Strings>,
     extent: Extent,
 }
 
 /// Columns of free text share one table, and so do those of bytes.
 fn table_of(column: &str) -> String {
     let table = match column {
-        "value_text" | "display" | "message" => "text",
+        "value_text" | "display" => "text",
         "value_bytes" | "raw" => "bytes",
         other => other,
     };
@@ -78,12 +83,16 @@ impl ArchiveFile {
     }
 
     pub fn table_bytes(&self) -> usize {
-        self.tables.values().map(Table::size).sum()
+        self.tables.values().map(Strings::size).sum()
     }
 
     pub fn append(&mut self, records: &RecordBatch) -> Result<Extent> {
         for (field, array) in records.schema().fields().iter().zip(records.columns()) {
             self.append_column("records", field.name(), array)?;
+        }
+        if let Some(messages) = self.tables.get_mut(MESSAGES).filter(|it| it.size() > MESSAGE_BYTES)
+        {
+            messages.write(MESSAGES, &mut self.columns)?;
         }
         let times =
             records["time"].as_primitive::<TimestampMicrosecondType>().values().iter().copied();
@@ -101,7 +110,7 @@ impl ArchiveFile {
         match array.data_type() {
             DataType::Timestamp(..) => {
                 let times = array.as_primitive::<TimestampMicrosecondType>().values();
-                columns.append(&path, Meaning::Units(TIME_UNITS), times.iter().copied())
+                columns.append_slice(&path, Meaning::Units(TIME_UNITS), times)
             }
             DataType::Boolean => {
                 let truths = array.as_boolean().iter().map(|truth| truth.map_or(ABSENT, i8::from));
@@ -116,8 +125,8 @@ impl ArchiveFile {
                 let id = |id: Option<&str>| id.and_then(parse_id).unwrap_or_default();
                 let (prefixes, numbers): (Vec<_>, Vec<_>) =
                     array.as_string::<i64>().iter().map(id).unzip();
-                columns.append(&format!("{path}_prefix"), Meaning::Plain, prefixes)?;
-                columns.append(&format!("{path}_number"), Meaning::Plain, numbers)
+                columns.append_slice(&format!("{path}_prefix"), Meaning::Plain, &prefixes)?;
+                columns.append_slice(&format!("{path}_number"), Meaning::Plain, &numbers)
             }
             DataType::Dictionary(..) => self.append_words(&path, table_of(name), array),
             DataType::Union(..) => self.append_values(group, array.as_union()),
@@ -161,10 +170,10 @@ impl ArchiveFile {
         let integers = integers.zip(member("boolean")?.as_boolean().values());
         let integers = integers.map(|(&integer, truth)| integer | i64::from(truth));
         self.columns.append(&format!("{group}/value_integer"), Meaning::Plain, integers)?;
-        let unsigned = member("unsigned")?.as_primitive::<UInt64Type>().values().iter().copied();
-        self.columns.append(&format!("{group}/value_unsigned"), Meaning::Plain, unsigned)?;
-        let floats = member("float")?.as_primitive::<Float64Type>().values().iter().copied();
-        self.columns.append(&format!("{group}/value_float"), Meaning::Plain, floats)?;
+        let unsigned = member("unsigned")?.as_primitive::<UInt64Type>().values();
+        self.columns.append_slice(&format!("{group}/value_unsigned"), Meaning::Plain, unsigned)?;
+        let floats = member("float")?.as_primitive::<Float64Type>().values();
+        self.columns.append_slice(&format!("{group}/value_float"), Meaning::Plain, floats)?;
         self.append_column(group, "value_text", member("text")?)?;
         self.append_column(group, "value_bytes", member("bytes")?)
     }
@@ -183,11 +192,9 @@ impl ArchiveFile {
 
     /// Returns once the file is whole and synced.
     pub fn close(mut self) -> Result<Extent> {
-        for (path, table) in &self.tables {
-            let (bytes, ends) = (table.bytes().iter().copied(), table.ends().iter().copied());
-            self.columns.append(&format!("{path}/bytes"), Meaning::Plain, bytes)?;
-            self.columns.append(&format!("{path}/ends"), Meaning::Units("bytes"), ends)?;
-        }
+        self.tables
+            .iter_mut()
+            .try_for_each(|(path, table)| table.write(path, &mut self.columns))?;
         let hdf5 = self.columns.finish()?;
         hdf5.number("first_time", self.extent.first_time)?;
         hdf5.number("last_time", self.extent.last_time)?;
