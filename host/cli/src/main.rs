@@ -41,7 +41,7 @@ const PURGE_DELAY_MS: std::ffi::c_long = 10;
     after_help = "\
 To begin:
   trapline demo                      watch simulated devices, and look around the console
-  trapline run                       start a host; then, in another terminal:
+  trapline run                       start a collector; then, in another terminal:
   trapline console                   a link that opens its console, signed in"
 )]
 struct Cli {

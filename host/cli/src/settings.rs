@@ -78,7 +78,7 @@ impl Default for Settings {
 
 #[derive(Default, Parser)]
 #[command(after_help = "\
-The admin token is TRAPLINE_TOKEN, or else is generated into admin.token in the data folder.
+The admin token is TRAPLINE_TOKEN, or else is generated into admin.token in the data directory.
 Secrets are encrypted with TRAPLINE_SECRET_KEY, or else with a key file generated there.")]
 pub struct Args {
     /// A TOML file of collector settings, named as these flags are

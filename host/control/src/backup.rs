@@ -18,7 +18,6 @@ pub struct Restored {
     pub modules: RestoredUploads,
     pub mibs: RestoredUploads,
     /// Libraries of profiles.
-    #[serde(default)]
     pub profiles: RestoredUploads,
 }
 

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trapline_config::{
     Change, Config, Entry, Modules, Name, Output, Problem, Problems, Quoted, Role, nearest,
@@ -14,9 +11,11 @@ use trapline_config::{
 use trapline_delivery::{Formatters, subscription};
 use trapline_model::Subscription;
 use trapline_profile::ProfileSet;
-use trapline_sandbox::{Demand, Limits, LoadError, Module, ParamError, Sandbox, World};
+use trapline_sandbox::{Demand, Limits, LoadError, Module, ParamError, Sandbox};
 use trapline_store::{ReadFile, Store, StoredUpload, UploadKind};
 
+use crate::modules::stored::{History, ModuleVersion};
+use crate::modules::uses::{check_role, filters_in_use};
 use crate::profiles::StoredLibraries;
 
 pub(super) struct Catalogue {
@@ -38,55 +37,6 @@ pub(super) struct Upload {
     /// None where only a candidate for a built-in module was deployed.
     pub current: Option<Loaded>,
     pub candidate: Option<Loaded>,
-}
-
-/// As the store keeps it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct History {
-    /// The one in use is the last.
-    pub versions: Vec<ModuleVersion>,
-    pub candidate: Option<ModuleVersion>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ModuleVersion {
-    pub digest: String,
-    pub bytes: usize,
-    /// As the module gives it.
-    pub version: String,
-    pub deployed: String,
-    pub limits: StoredLimits,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ModuleLimits")]
-pub struct StoredLimits {
-    pub memory_bytes: u64,
-    pub time_ms: u64,
-    pub output_bytes: u64,
-    pub log_lines_per_second: u32,
-}
-
-impl From<Limits> for StoredLimits {
-    fn from(Limits { memory, time, output, log_rate }: Limits) -> Self {
-        Self {
-            memory_bytes: memory,
-            time_ms: time.as_millis() as u64,
-            output_bytes: output,
-            log_lines_per_second: log_rate,
-        }
-    }
-}
-
-impl From<StoredLimits> for Limits {
-    fn from(stored: StoredLimits) -> Self {
-        Self {
-            memory: stored.memory_bytes,
-            time: Duration::from_millis(stored.time_ms),
-            output: stored.output_bytes,
-            log_rate: stored.log_lines_per_second,
-        }
-    }
 }
 
 impl Catalogue {
@@ -270,63 +220,6 @@ impl Catalogue {
         let checked = self.sandbox.check_capacity(&before, &after);
         checked.map_err(|cause| Problems::one(format_args!("{}.filters", last.path()), cause))
     }
-}
-
-pub(super) fn filters_in_use(config: &Config) -> impl Iterator<Item = &Name> + Clone {
-    let of_values = config.monitors.values().flat_map(|monitor| monitor.modules());
-    let of_traps = config.trap_monitors.values().flat_map(|monitor| &monitor.filters);
-    of_values.chain(of_traps).map(|filter| &filter.module)
-}
-
-/// One place in the configuration that names a module.
-pub(super) struct Use<'a> {
-    pub path: String,
-    pub role: Role,
-    pub params: &'a Value,
-}
-
-pub(super) fn uses<'a>(config: &'a Config, module: &str) -> Vec<Use<'a>> {
-    let of_values = config.monitors.iter().flat_map(|(name, one)| {
-        [("transforms", &one.transforms), ("filters", &one.filters)]
-            .map(|uses| ("monitors", name, Role::ValueFilter, uses))
-    });
-    let of_traps = config
-        .trap_monitors
-        .iter()
-        .map(|(name, one)| ("trap-monitors", name, Role::TrapFilter, ("filters", &one.filters)));
-    let filters = of_values.chain(of_traps).flat_map(|(kind, name, role, (key, filters))| {
-        let named = filters.iter().enumerate().filter(|(_, filter)| &*filter.module == module);
-        named.map(move |(at, filter)| Use {
-            path: format!("{kind}.{name}.{key}[{at}]"),
-            role,
-            params: &filter.params,
-        })
-    });
-    let outputs = config.outputs.iter().filter(|(_, output)| output.formatter() == Some(module));
-    filters
-        .chain(outputs.map(|(name, output)| Use {
-            path: format!("outputs.{name}"),
-            role: Role::Formatter,
-            params: &output.params,
-        }))
-        .collect()
-}
-
-pub(super) fn check_role(name: &str, module: &Module, role: Role) -> Result<(), String> {
-    let has = |word| module.description().has_trait(word);
-    let fault = match (role, module.world()) {
-        (Role::Formatter, World::Formatter) => return Ok(()),
-        (Role::Formatter, World::Filter) => "is a filter, not a formatter",
-        (_, World::Formatter) => "is a formatter, not a filter",
-        (Role::ValueFilter, _) if has("traps-only") => {
-            "filters only traps; use it in a trap monitor"
-        }
-        (Role::TrapFilter, _) if has("values-only") => {
-            "filters only polled values; use it in a monitor"
-        }
-        _ => return Ok(()),
-    };
-    Err(format!("{name:?} {fault}"))
 }
 
 impl Modules for Catalogue {

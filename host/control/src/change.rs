@@ -8,8 +8,9 @@ use trapline_delivery::{Prepared, tls};
 use trapline_engine::{Plan, Update};
 use trapline_store::Edit;
 
-use super::catalogue::{Catalogue, filters_in_use};
+use super::catalogue::Catalogue;
 use super::mib_library::MibLibrary;
+use super::modules::uses::filters_in_use;
 use super::state::State;
 use super::status::Summary;
 use super::{Applied, ApplyError, ApplyOptions, Control, value_names};

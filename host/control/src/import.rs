@@ -14,12 +14,8 @@ pub struct Imported {
     /// The headings of columns that looked like secrets.
     pub left_out: Vec<String>,
     /// The first rows that have no address.
-    #[serde(default)]
-    #[schemars(!default)]
     pub skipped: Vec<SkippedRow>,
     /// How many more there are.
-    #[serde(default)]
-    #[schemars(!default)]
     pub skipped_omitted: usize,
 }
 

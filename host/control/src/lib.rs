@@ -46,7 +46,6 @@ pub use agents::{
 };
 pub use alarms::{AlarmSearch, StandingAlarm, StandingAlarms};
 pub use backup::Restored;
-pub use catalogue::ModuleVersion;
 pub use control::Control;
 pub use history::{RevisionWithDiff, Revisions};
 pub use import::Imported;
@@ -54,7 +53,7 @@ pub use lifecycle::{Parts, TailError};
 pub use mib_library::UploadError;
 pub use mibs::{ChangedMibs, MibListing, MibUpload};
 pub use modules::{
-    Deployed, LimitChanges, LoadState, ModuleError, ModuleInspection, RunningModule,
+    Deployed, LimitChanges, LoadState, ModuleError, ModuleInspection, ModuleVersion, RunningModule,
 };
 pub use names::look_up;
 pub use offline::Checker;

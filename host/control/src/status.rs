@@ -10,7 +10,8 @@ use trapline_model::Subscription;
 use trapline_model::ledger::Stage;
 use trapline_sandbox::Module;
 
-use crate::catalogue::{Catalogue, filters_in_use};
+use crate::catalogue::Catalogue;
+use crate::modules::uses::filters_in_use;
 use crate::sets::{self, OutdatedSet};
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -26,11 +27,7 @@ pub struct Status {
     #[serde(deserialize_with = "known_kinds")]
     pub entries: BTreeMap<Kind, usize>,
     /// Ready sets for which `trapline enable` has mended entries.
-    #[serde(default)]
-    #[schemars(!default)]
     pub outdated_sets: Vec<OutdatedSet>,
-    #[serde(default)]
-    #[schemars(!default)]
     pub sources: Vec<crate::SourceStatus>,
     #[serde(flatten)]
     pub engine: trapline_engine::Status,

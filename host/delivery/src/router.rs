@@ -3,44 +3,34 @@
 use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::io;
-use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
-use trapline_config::{Destination, Output, Queueing};
+use trapline_config::{Destination, Queueing};
 use trapline_model::batch::Kind;
 use trapline_model::ledger::Stage;
 use trapline_model::time::{micros, rfc3339};
-use trapline_model::{AckToken, Alert, Batch, Feed, Sink, Subscription};
-use trapline_sandbox::Module;
+use trapline_model::{AckToken, Alert, Batch, Feed, Sink};
 use wildmatch::WildMatch;
 
 use crate::clock::now;
 use crate::collector::Collector;
-use crate::dead_letters::DeadLetters;
 use crate::disk::{Disk, Idle};
 use crate::flight::Stream;
-use crate::formatting::{Formatters, Formatting};
 use crate::journal::Journal;
 use crate::output_queue::{End, OutputQueue, Phase, Shares};
-use crate::repeats::Repeater;
 use crate::route::{NOT_SERVED, Route, queue_names};
 use crate::sender::Sender;
-use crate::sinks::{self, OpenError};
+use crate::sinks::OpenError;
 use crate::spooler::Spooler;
-use crate::tail::{Callback, TailFilter};
-use crate::transmitter::Transmitter;
-use crate::writer::Writer;
-use crate::{RaisedAlert, Scraper, Settings, Status, subscription};
+use crate::{Prepared, RaisedAlert, Scraper, Settings, Status};
 
 const KEPT_ALERTS: usize = 100;
-const MAX_TAILS: usize = 16;
-const TAIL_BUFFER: u64 = 4 << 20;
 
 pub struct Delivery {
-    settings: Settings,
-    this: Weak<Delivery>,
+    pub(crate) settings: Settings,
+    pub(crate) this: Weak<Delivery>,
     pub(crate) routes: RwLock<Routes>,
     counters: Mutex<Stage>,
     pub recent: crate::Recent,
@@ -54,57 +44,7 @@ pub struct Delivery {
 #[derive(Default)]
 pub(crate) struct Routes {
     pub outputs: Vec<Route>,
-    tails: Vec<Route>,
-}
-
-/// An output that is known to work, and has written nothing yet.
-pub struct Prepared {
-    name: String,
-    output: Arc<Output>,
-    /// None for a scrape, and for a stream, whose subscribers bring their own.
-    transmitter: Option<Box<dyn Transmitter>>,
-    subscription: Option<Subscription>,
-    scraper: Option<Arc<Scraper>>,
-    unopened: Option<String>,
-}
-
-impl Prepared {
-    fn new(name: &str, output: Arc<Output>, formatter: Option<&Module>) -> Self {
-        let subscription = subscription(&output, formatter);
-        Self {
-            name: name.into(),
-            output,
-            transmitter: None,
-            subscription,
-            scraper: None,
-            unopened: None,
-        }
-    }
-
-    /// One that does not work, and so keeps its records until it is installed again.
-    pub fn unopened(
-        name: &str,
-        output: Arc<Output>,
-        formatter: Option<&Module>,
-        cause: String,
-    ) -> Self {
-        Self { unopened: Some(cause), ..Self::new(name, output, formatter) }
-    }
-}
-
-/// A live view of the records. It ends when it is dropped.
-pub struct Tail {
-    output_queue: Arc<OutputQueue>,
-    delivery: Weak<Delivery>,
-}
-
-impl Drop for Tail {
-    fn drop(&mut self) {
-        if let Some(delivery) = self.delivery.upgrade() {
-            delivery.end_tail(&self.output_queue);
-        }
-        self.output_queue.set_phase(Phase::Stopped);
-    }
+    pub(crate) tails: Vec<Route>,
 }
 
 fn queues_of(routes: &[Route]) -> impl Iterator<Item = &Arc<OutputQueue>> {
@@ -112,7 +52,7 @@ fn queues_of(routes: &[Route]) -> impl Iterator<Item = &Arc<OutputQueue>> {
 }
 
 /// Nothing is sent until there is a transmitter.
-fn start_threads(spooler: Spooler) -> io::Result<Arc<OutputQueue>> {
+pub(crate) fn start_threads(spooler: Spooler) -> io::Result<Arc<OutputQueue>> {
     let (output_queue, sender) =
         (spooler.output_queue.clone(), Sender::new(spooler.output_queue.clone()));
     let thread = |name: &str| std::thread::Builder::new().name(name.into());
@@ -142,33 +82,6 @@ impl Delivery {
             recent: Default::default(),
             counters,
         })
-    }
-
-    pub fn prepare(
-        &self,
-        name: &str,
-        output: Arc<Output>,
-        Formatters { current, candidate, json }: Formatters,
-    ) -> Result<Prepared, OpenError> {
-        let mut prepared = Prepared::new(name, output.clone(), Some(&current));
-        if let Some(subscription) = prepared.subscription.clone().filter(|one| one.is_scraped) {
-            prepared.scraper = Some(Scraper::new(subscription, current, &output.params)?.into());
-            return Ok(prepared);
-        } else if matches!(output.destination, Destination::Flight { .. }) {
-            return Ok(prepared);
-        }
-        let formatting = Formatting::new(current, candidate, &output.params)?;
-        let endpoint = sinks::open(&output, &formatting.framing, &self.settings, &self.collector)?;
-        let mut writer = Writer::new(formatting, endpoint);
-        writer.dead_letters =
-            Some(DeadLetters::new(self.settings.data_dir.join("dead-letter").join(name), json));
-        let transmitter: Box<dyn Transmitter> = match &output.destination {
-            Destination::Alertmanager(spec) => {
-                Box::new(Repeater::new(writer, &output, spec, self.collector.clone()))
-            }
-            _ => Box::new(writer),
-        };
-        Ok(Prepared { transmitter: Some(transmitter), ..prepared })
     }
 
     /// None unless there is an output of this name and the type `scrape`.
@@ -315,51 +228,6 @@ impl Delivery {
                 all_disk,
             });
         }
-    }
-
-    /// Calls `deliver` with whole records, on a thread of its own, until it returns false.
-    pub fn tail(
-        &self,
-        filter: TailFilter,
-        formatter: Arc<Module>,
-        deliver: impl FnMut(&[u8]) -> bool + Send + 'static,
-    ) -> Result<Tail, OpenError> {
-        let monitors = vec![WildMatch::new(filter.monitor.as_deref().unwrap_or("*"))];
-        let alerts = filter.monitor.is_none();
-        let formatting = Formatting::new(formatter, None, &serde_json::json!({}))?;
-        let mut writer = Writer::new(formatting, Box::new(Callback(deliver)));
-        writer.only = Some(filter);
-        let mut routes = self.routes.write();
-        if routes.tails.len() >= MAX_TAILS {
-            return Err(OpenError::TooManyTails(MAX_TAILS));
-        }
-        let rules = Queueing { spool: false, ..Queueing::default() };
-        let output_queue =
-            start_threads(Spooler::open("tail", PathBuf::new(), rules, Arc::default(), None).0)
-                .map_err(OpenError::Thread)?;
-        output_queue.set_terms(rules, Shares { memory: TAIL_BUFFER, disk: 0, all_disk: 0 });
-        output_queue.set_transmitter(Some(Box::new(writer)));
-        let (name, queues) = (String::new(), vec![output_queue.clone()]);
-        routes.tails.push(Route {
-            name,
-            queues,
-            stream: None,
-            monitors,
-            alerts,
-            only_kind: None,
-            queueing: rules,
-            subscription: None,
-            scraper: None,
-            unopened: None,
-        });
-        Ok(Tail { output_queue, delivery: self.this.clone() })
-    }
-
-    fn end_tail(&self, output_queue: &Arc<OutputQueue>) {
-        self.routes
-            .write()
-            .tails
-            .retain(|route| !route.queues.iter().any(|other| Arc::ptr_eq(other, output_queue)));
     }
 
     pub fn status(&self) -> Status {

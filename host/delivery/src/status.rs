@@ -15,8 +15,6 @@ pub struct Status {
     pub outputs: Vec<OutputStatus>,
     pub streams: Vec<StreamStatus>,
     /// The backlogs of outputs that are gone.
-    #[serde(default)]
-    #[schemars(!default)]
     pub orphans: Vec<Backlog>,
     #[serde(skip)]
     pub ledger: Vec<Stage>,
@@ -59,11 +57,7 @@ pub struct OutputStatus {
     pub written_bytes: u64,
     pub dropped: Vec<Dropped>,
     /// Those that were set aside, and can be sent again.
-    #[serde(default)]
-    #[schemars(!default)]
     pub rejected_records: u64,
-    #[serde(default)]
-    #[schemars(!default)]
     pub rejected_bytes: u64,
     pub damaged_batches: u64,
     /// Why it is not delivering, if it is not.

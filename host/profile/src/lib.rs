@@ -13,6 +13,7 @@ mod names;
 mod parts;
 mod profile;
 mod resolved;
+mod section_keys;
 mod set;
 mod source;
 #[cfg(test)]
@@ -20,7 +21,6 @@ mod tests;
 
 pub use library::{Libraries, Library, STANDARD};
 pub use matching::{IdPattern, Match};
-pub use names::{DEVICE_NAMES, DeviceName};
 pub use parts::{Part, parts};
 pub use profile::{Common, Profile, Section};
 pub use resolved::{ResolvedSection, Shape};

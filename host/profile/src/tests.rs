@@ -51,7 +51,9 @@ fn the_built_in_library_loads_whole_and_gives_only_the_documented_names() {
     assert_eq!((&library.skipped[..], library.profiles().len()), (&[][..], files.len()));
     for profile in library.profiles() {
         let names = Vec::from_iter(library.sections(&profile.name).flat_map(|it| it.names()));
-        let odd = names.iter().find(|&&name| DEVICE_NAMES.iter().all(|known| known.name != name));
+        let odd = names
+            .iter()
+            .find(|&&name| crate::names::DEVICE_NAMES.iter().all(|known| known.name != name));
         assert_eq!(odd, None, "in {}", profile.file);
         assert!(profile.matches.is_empty() || names.contains(&"device_info"), "{}", profile.file);
         assert!(!profile.about.is_empty(), "{}", profile.file);

@@ -57,10 +57,6 @@ impl TrapLoad {
         self.burst
     }
 
-    pub fn written(&self) -> u64 {
-        self.written
-    }
-
     /// How many traps are due, and not yet written, this long after the start.
     pub fn due(&self, elapsed: Micros) -> u64 {
         let total = i128::from(elapsed) * i128::from(self.per_second) / i128::from(SECOND);

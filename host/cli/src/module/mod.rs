@@ -28,9 +28,9 @@ pub enum Args {
     Build(build::Args),
     /// Run the module in the sandbox over recorded input, and compare what it gives
     Test(test::Args),
-    /// Check the module, and put it to work on a running host
+    /// Check the module, and put it to work on a running collector
     Deploy(deploy::Args),
-    /// Show the modules of a host
+    /// Show the modules of a collector
     List {
         /// Print JSON
         #[arg(long)]

@@ -98,17 +98,6 @@ impl Window {
         seconds.filter(move |&second| second > after)
     }
 
-    /// A window such as `("mon-fri", "09:00", "18:00")`. It includes `from` and excludes `to`.
-    pub fn parse(days: Option<&str>, from: Option<&str>, to: Option<&str>) -> Result<Self, String> {
-        let whole = Self::absent();
-        let window = Self {
-            days: days.map_or(Ok(whole.days), Weekdays::parse)?,
-            from: from.map_or(Ok(whole.from), str::parse)?,
-            to: to.map_or(Ok(whole.to), str::parse)?,
-        };
-        window.fault().map_or(Ok(window), |fault| Err(fault.into()))
-    }
-
     fn fault(self) -> Option<&'static str> {
         if self.from == TimeOfDay::END {
             Some("a window cannot start at 24:00; write 00:00")
@@ -158,13 +147,23 @@ mod tests {
 
     use super::*;
 
+    fn window(days: Option<&str>, from: Option<&str>, to: Option<&str>) -> Result<Window, String> {
+        let whole = Window::absent();
+        let window = Window {
+            days: days.map_or(Ok(whole.days), Weekdays::parse)?,
+            from: from.map_or(Ok(whole.from), str::parse)?,
+            to: to.map_or(Ok(whole.to), str::parse)?,
+        };
+        window.fault().map_or(Ok(window), |fault| Err(fault.into()))
+    }
+
     fn open(window: &Window, time: &str) -> bool {
         window.contains(DateTime::parse_from_rfc3339(time).unwrap().timestamp(), Berlin)
     }
 
     #[test]
     fn from_is_in_and_to_is_out() {
-        let office = Window::parse(Some("mon-fri"), Some("9:00"), Some("18:00")).unwrap();
+        let office = window(Some("mon-fri"), Some("9:00"), Some("18:00")).unwrap();
         assert!(!open(&office, "2026-01-09T08:59:59+01:00"));
         assert!(open(&office, "2026-01-09T09:00:00+01:00"));
         assert!(open(&office, "2026-01-09T17:59:59+01:00"));
@@ -174,17 +173,17 @@ mod tests {
 
     #[test]
     fn the_wall_clock_rules_across_daylight_saving() {
-        let office = Window::parse(None, Some("09:00"), Some("18:00")).unwrap();
+        let office = window(None, Some("09:00"), Some("18:00")).unwrap();
         assert!(!open(&office, "2026-03-28T07:30:00Z"));
         assert!(open(&office, "2026-03-29T07:30:00Z"));
-        let repeated = Window::parse(None, Some("02:00"), Some("03:00")).unwrap();
+        let repeated = window(None, Some("02:00"), Some("03:00")).unwrap();
         assert!(open(&repeated, "2026-10-25T02:30:00+02:00"));
         assert!(open(&repeated, "2026-10-25T02:30:00+01:00"));
     }
 
     #[test]
     fn a_night_belongs_to_the_day_it_starts() {
-        let night = Window::parse(Some("fri"), Some("22:00"), Some("06:00")).unwrap();
+        let night = window(Some("fri"), Some("22:00"), Some("06:00")).unwrap();
         assert!(!open(&night, "2026-01-09T05:00:00+01:00"));
         assert!(open(&night, "2026-01-09T23:00:00+01:00"));
         assert!(open(&night, "2026-01-10T05:59:59+01:00"));
@@ -194,7 +193,7 @@ mod tests {
     #[test]
     fn an_evening_may_end_at_either_midnight() {
         for to in [None, Some("24:00"), Some("00:00")] {
-            let evening = Window::parse(Some("fri"), Some("18:00"), to).unwrap();
+            let evening = window(Some("fri"), Some("18:00"), to).unwrap();
             assert!(open(&evening, "2026-01-09T23:59:59+01:00"));
             assert!(!open(&evening, "2026-01-10T00:00:00+01:00"));
         }
@@ -203,7 +202,7 @@ mod tests {
     #[test]
     fn bad_times_are_refused() {
         for from in ["9", "24:00", "24:01", "09:60", "9am", "+9:00", "09:00:00:00", "18:00"] {
-            assert!(Window::parse(None, Some(from), Some("18:00")).is_err(), "{from}");
+            assert!(window(None, Some(from), Some("18:00")).is_err(), "{from}");
         }
     }
 }

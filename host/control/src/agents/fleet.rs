@@ -35,7 +35,6 @@ pub struct StateCounts {
     pub down: usize,
     pub unknown: usize,
     pub elsewhere: usize,
-    #[serde(default)]
     pub paused: usize,
 }
 

@@ -60,7 +60,7 @@ struct MonitorStatus {
     time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     last_poll: Option<LastPoll>,
-    /// A poll for its first values is under way or, for a monitor with rates, at most 15 s off.
+    /// A poll for its first values is under way or, for a monitor with rates, at most 30 s off.
     pending: bool,
     /// Those that were read last, after the transforms and before any filter.
     values: Vec<LatestValue>,

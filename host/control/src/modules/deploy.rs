@@ -6,12 +6,14 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trapline_config::{Change, Entry, Kind, Problems, check_name};
-use trapline_sandbox::{Limits, LoadError, Module, ParamError, Sandbox, World};
-use trapline_store::{Edit, StoredUpload, UploadKind, digest};
+use trapline_sandbox::{Limits, LoadError, Module, Sandbox, World};
+use trapline_store::{Edit, UploadKind, digest};
 
+use super::stored::{History, ModuleVersion};
+use super::uses::{check_uses, uses};
 use crate::ApplyError;
 use crate::Control;
-use crate::catalogue::{History, ModuleVersion, Upload, Use, check_role, uses};
+use crate::catalogue::Upload;
 use crate::request::now;
 use crate::state::State;
 
@@ -309,27 +311,4 @@ impl Upload {
         versions.drain(..versions.len().saturating_sub(KEPT_VERSIONS));
         self.current = Some(Ok(module));
     }
-}
-
-impl History {
-    fn to_stored(&self) -> Option<StoredUpload> {
-        let files: Vec<_> =
-            self.versions.iter().chain(&self.candidate).map(|one| one.digest.clone()).collect();
-        (!files.is_empty()).then(|| StoredUpload { files, metadata: serde_json::json!(self) })
-    }
-}
-
-fn check_uses(name: &str, module: &Module, uses: &[Use<'_>]) -> Result<(), ModuleError> {
-    let (mut check, mut problems) = ("parameters", Problems::default());
-    for Use { path, role, params } in uses {
-        if let Err(message) = check_role(name, module, *role) {
-            check = "world";
-            problems.add(path, format_args!("the new {message}"));
-            continue;
-        }
-        for ParamError { path: key, message } in module.check_params(params) {
-            problems.add(format!("{path}.params.{key}").trim_end_matches('.'), message);
-        }
-    }
-    if problems.is_empty() { Ok(()) } else { Err(ModuleError::Unfit(check, problems)) }
 }

@@ -6,8 +6,10 @@ use trapline_sandbox::{Description, Differences, Limits, LogLine, Report, Sandbo
 use trapline_store::digest;
 
 use super::deploy::ModuleError;
+use super::stored::{ModuleVersion, StoredLimits};
+use super::uses::uses;
 use crate::Control;
-use crate::catalogue::{Loaded, ModuleVersion, StoredLimits, uses};
+use crate::catalogue::Loaded;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[schemars(rename = "Module")]

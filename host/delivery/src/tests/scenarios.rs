@@ -7,7 +7,7 @@ use trapline_model::time::{MILLISECOND, SECOND};
 
 use super::{Bench, ROOMY, serial};
 use crate::output_queue::Shares;
-use crate::sender::{Action, Pace};
+use crate::pace::{Action, Pace};
 
 fn serials(bench: &mut Bench) -> Vec<u64> {
     bench.deliver_all().iter().map(serial).collect()
