@@ -112,7 +112,7 @@ impl<S: LabelSyntax> Samples<S> {
             && matches!(value, Some(Number::Float(_)))
             && record.filter() == Some("rate")
             && !record.is_counter();
-        let unfiltered = is_unfiltered(record);
+        let unfiltered = !record.is_sample() && is_unfiltered(record);
         let endings = Endings { rate: rate && !unfiltered, unfiltered, info };
 
         let key = record.object_key();

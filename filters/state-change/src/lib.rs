@@ -2,8 +2,11 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use trapline_sdk::{Duration, Filter, LastValue, Output, Row, Snapshot, Value};
+use trapline_sdk::{Duration, Filter, Output, Row, Snapshot, Value};
 
+use self::last::Last;
+
+mod last;
 #[cfg(test)]
 mod tests;
 
@@ -31,20 +34,13 @@ pub(crate) struct StateChange {
 const VARBIND_BYTES: usize = 512;
 
 impl Params {
-    /// `remember` keeps the row's value, and says whether it is new. The time of `last` is when a
-    /// row last passed, and is kept only when there is a heartbeat.
+    /// The time of `last` is when a row last passed, and is kept only when there is a heartbeat.
     #[inline(always)]
-    fn judge(
-        &self,
-        last: &mut LastValue,
-        row: Row,
-        out: &mut Output,
-        remember: impl FnOnce(&mut LastValue) -> bool,
-    ) {
+    fn judge(&self, last: &mut Last, value: Value, row: Row, out: &mut Output) {
         let had_previous = !last.is_empty();
-        if remember(last) {
+        if last.update(value) {
             out.pass().had_previous(had_previous).event(had_previous || self.event_on_first);
-        } else if self.heartbeat.is_some_and(|every| row.steady_time() - last.time() >= every) {
+        } else if self.heartbeat.is_some_and(|every| last.age(row.steady_time()) >= every) {
             out.pass().had_previous(true).quietly().field("heartbeat", true);
         } else {
             return;
@@ -60,9 +56,9 @@ impl Filter for StateChange {
     const ABOUT: &str = "Drops a value that equals the one before it.";
     const HOLDS_ONLY_WITH_TIMER: bool = true;
     const SHARES_INSTANCE: bool = true;
-    const SNAPSHOT: Snapshot<LastValue> = Snapshot::version(1);
+    const SNAPSHOT: Snapshot<Last> = Snapshot::version(1);
     type Params = Params;
-    type State = LastValue;
+    type State = Last;
 
     fn new(params: Params) -> Result<Self, String> {
         if params.heartbeat == Some(Duration::ZERO) {
@@ -76,14 +72,13 @@ impl Filter for StateChange {
     }
 
     #[inline(always)]
-    fn sample(&mut self, last: &mut LastValue, row: Row, out: &mut Output) {
-        self.params.judge(last, row, out, |last| last.update(*row));
+    fn sample(&mut self, last: &mut Last, row: Row, out: &mut Output) {
+        self.params.judge(last, row.value(), row, out);
     }
 
-    fn trap(&mut self, last: &mut LastValue, row: Row, out: &mut Output) {
+    fn trap(&mut self, last: &mut Last, row: Row, out: &mut Output) {
         flatten_varbinds(row, &mut self.varbinds);
-        let value = Value::Bytes(&self.varbinds);
-        self.params.judge(last, row, out, |last| last.set(value));
+        self.params.judge(last, Value::Bytes(&self.varbinds), row, out);
     }
 }
 

@@ -25,7 +25,14 @@ fn every_type_is_compared_and_a_new_type_is_a_change() {
     let values = [
         Value::Null,
         Value::Integer(0),
+        Value::Integer(-1),
+        Value::Integer(-(1 << 47)),
+        Value::Integer(1 << 47),
+        Value::Integer(i64::MIN),
         Value::Gauge32(0),
+        Value::Counter64(0),
+        Value::Counter64(1 << 48),
+        Value::Counter64((1 << 48) - 1),
         Value::Counter64(u64::MAX),
         Value::Counter64(u64::MAX - 1),
         Value::Float(f64::NAN),
@@ -33,6 +40,8 @@ fn every_type_is_compared_and_a_new_type_is_a_change() {
         Value::Oid("1.2"),
         Value::Bytes(b"1.2"),
         Value::Bytes(b"1.3"),
+        Value::Bytes(b"1.3\0\0\0"),
+        Value::Bytes(b"1.3\0\0\x01"),
     ];
     let mut filter = filter("{}");
     for value in values {
