@@ -4,6 +4,7 @@
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use smallvec::SmallVec;
@@ -18,8 +19,21 @@ const INLINE_BYTES: usize = 23;
 const TOP_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
 
 /// A valid OID in its shortest encoding.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Eq)]
 pub struct Oid(SmallVec<[u8; INLINE_BYTES]>);
+
+impl PartialEq for Oid {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        same_bytes(&self.0, &other.0)
+    }
+}
+
+impl Hash for Oid {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.ber().hash(state);
+    }
+}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OidError {
@@ -110,7 +124,7 @@ impl Subtree {
     }
 
     /// Takes an encoded OID. The root is inside.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, ber: &[u8]) -> bool {
         let first_arc = |ber: &[u8]| ber.first().map(|head| (head / 40).min(2));
         if self.single_arc {
@@ -121,6 +135,7 @@ impl Subtree {
         }
     }
 
+    #[inline]
     pub fn covers(&self, other: &Subtree) -> bool {
         self.contains(other.root.ber()) && (self.single_arc || !other.single_arc)
     }

@@ -268,7 +268,7 @@ impl Batch {
     }
 
     /// Adds to the last row.
-    #[inline]
+    #[inline(always)]
     pub fn add_field(&mut self, name: &str, value: Value<'_>) {
         let Some(end) = self.fields.ends.last_mut() else { return };
         *end += 1;
@@ -291,7 +291,7 @@ impl Batch {
     }
 
     /// Adds to the last row.
-    #[inline]
+    #[inline(always)]
     pub fn add_varbind(&mut self, object: u32, value: Value<'_>, display: &str, raw: &[u8]) {
         let Some(end) = self.varbinds.ends.last_mut() else { return };
         *end += 1;
@@ -304,7 +304,8 @@ impl Batch {
 
 #[inline]
 fn push_name(names: &mut Vec<Span>, name: &str, heap: &mut Heap) {
-    let known =
-        names.iter().rev().take(NAME_LOOKBACK).find(|&&span| heap.has_text_at(span, name)).copied();
+    // Most differ in length, which the span itself tells.
+    let is_it = |&&span: &&Span| span as u32 as usize == name.len() && heap.has_text_at(span, name);
+    let known = names[names.len().saturating_sub(NAME_LOOKBACK)..].iter().rfind(is_it).copied();
     names.push(known.unwrap_or_else(|| heap.add_text(name)));
 }

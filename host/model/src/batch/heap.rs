@@ -30,7 +30,7 @@ fn range(span: Span) -> std::ops::Range<usize> {
 }
 
 impl Heap {
-    #[inline]
+    #[inline(always)]
     pub fn add_text(&mut self, text: &str) -> Span {
         if text.is_empty() {
             return 0;
@@ -48,7 +48,7 @@ impl Heap {
         span(self.bytes.len() - bytes.len(), bytes.len())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, span: Span) -> Option<&str> {
         self.text.get(range(span))
     }

@@ -33,7 +33,7 @@ impl<'a> Record<'a> {
         Self { batch, row }
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(self, span: Span) -> &'a str {
         self.batch.heap.text(span).unwrap_or_default()
     }
@@ -117,7 +117,10 @@ impl<'a> Record<'a> {
 
     #[inline]
     pub fn varbinds(self) -> impl Iterator<Item = Varbind<'a>> {
-        part(&self.batch.varbinds.ends, self.row).map(move |at| self.varbind(at))
+        part(&self.batch.varbinds.ends, self.row).map(
+            #[inline(always)]
+            move |at| self.varbind(at),
+        )
     }
 
     #[inline]

@@ -48,10 +48,17 @@ impl Topic<'_> {
         if record.kind() == Kind::Unreachable {
             return line.extend([record.agent(), " does not answer"]);
         }
-        self.write_key(&Key::Trap, line);
-        let (length, is_trap) = (line.len(), record.kind() == Kind::Trap);
-        line.push_str(if is_trap { ": " } else { " is " });
-        if !self.write_key(if is_trap { &Key::Varbinds } else { &Key::Value }, line) {
+        line.push_str(name_or_oid(record));
+        let length = line.len();
+        let has_more = if record.kind() == Kind::Trap {
+            line.push_str(": ");
+            write_varbinds(record, line);
+            line.len() > length + 2
+        } else {
+            line.push_str(" is ");
+            self.write_key(&Key::Value, line)
+        };
+        if !has_more {
             line.truncate(length);
         }
     }
@@ -96,8 +103,8 @@ impl Topic<'_> {
             Key::Named(name) => return self.write_named(name, line),
             Key::Agent if record.agent().is_empty() => line.push_str(sender_address(record)),
             Key::Agent => line.push_str(record.agent()),
-            Key::Trap if !record.name().is_empty() => line.push_str(record.name()),
-            Key::Trap | Key::Oid => line.push_str(record.oid()),
+            Key::Trap => line.push_str(name_or_oid(record)),
+            Key::Oid => line.push_str(record.oid()),
             Key::Index => write_text(self.index, line),
             Key::Value => write_value(record.value(), record.display(), line),
             Key::Field(name) => write_value(record.field(name).unwrap_or_default(), "", line),
@@ -127,17 +134,22 @@ pub fn below<'a>(oid: &'a str, root: &str) -> Option<&'a str> {
     rest.strip_prefix('.').or(rest.is_empty().then_some(rest))
 }
 
+fn name_or_oid(record: Record<'_>) -> &str {
+    if record.name().is_empty() { record.oid() } else { record.name() }
+}
+
 fn sender_address(record: Record<'_>) -> &str {
     let Some(Value::String(source)) = record.field("source") else { return "" };
     source.rsplit_once(':').map_or(source, |(address, _)| address).trim_matches(['[', ']'])
 }
 
 fn write_varbinds(record: Record<'_>, line: &mut String) {
-    for (position, varbind) in record.varbinds().enumerate() {
+    let start = line.len();
+    record.varbinds().for_each(|varbind| {
         if line.len() > MAX_MESSAGE_BYTES {
             return;
         }
-        if position > 0 {
+        if line.len() > start {
             line.push_str(", ");
         }
         match record.name_and_index(varbind.object) {
@@ -151,10 +163,10 @@ fn write_varbinds(record: Record<'_>, line: &mut String) {
         }
         line.push('=');
         write_value(varbind.value, varbind.display, line);
-    }
+    });
 }
 
-#[inline]
+#[inline(always)]
 fn write_value(value: Value<'_>, display: &str, line: &mut String) {
     match value {
         _ if !display.is_empty() => write_text(display, line),
