@@ -103,7 +103,7 @@ impl Alarms {
     }
 
     pub fn handle_poll(&mut self, now: Now, poll: &PollReport) {
-        let watches = |spec: &Alarm| spec.monitor() == Some(&poll.rows.monitor);
+        let watches = |spec: &Alarm| spec.monitor() == Some(&poll.monitor);
         for rule in self.rules_for((&poll.agent, &poll.config), watches) {
             self.track(now, &poll.agent, &rule, |tracker| tracker.handle_poll(poll));
         }
@@ -270,7 +270,8 @@ impl Alarms {
         std::mem::take(&mut self.effects.refused)
     }
 
-    pub fn standing_count(&self) -> usize {
+    #[cfg(test)]
+    pub(crate) fn standing_count(&self) -> usize {
         self.effects.standing
     }
 

@@ -20,6 +20,6 @@ pub use alarms::Alarms;
 pub use condition::{fires, is_named, names_in};
 pub use notice::{Description, Notice, Reason, records_of};
 pub use observation::{
-    MISSES_TO_GO, Observation, Observer, PollReport, Source, TrapMark, TrapReport,
+    MISSES_TO_GO, Observation, Observer, PollReport, PollRows, Source, TrapMark, TrapReport,
 };
 pub use saved::{Change, Saved, SavedAgent};

@@ -1,10 +1,12 @@
 //! What the engine sees, and alarms are made of.
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use trapline_config::Agent;
+use trapline_model::batch::Record;
 use trapline_model::time::Micros;
 use trapline_model::{AckToken, Batch, Name};
 
@@ -80,6 +82,7 @@ pub struct TrapMark {
 pub struct PollReport {
     pub agent: Name,
     pub config: Arc<Agent>,
+    pub monitor: Name,
     pub source: Source,
     /// Steady.
     pub began: Micros,
@@ -87,8 +90,42 @@ pub struct PollReport {
     pub is_complete: bool,
     /// Transforms compute some of its values, and one such as a rate is missing now and then.
     pub has_transforms: bool,
-    /// Its values that any alarm looks at, under its monitor's name.
-    pub rows: Batch,
+    /// Its values that any alarm looks at.
+    pub rows: PollRows,
+}
+
+/// Parts of batches that the reports of several polls share.
+#[derive(Default)]
+pub struct PollRows(Vec<(Arc<Batch>, Range<usize>)>);
+
+impl PollRows {
+    pub fn add(&mut self, batch: &Arc<Batch>, rows: Range<usize>) {
+        // A slow walk is not to hold the rows of all the polls that have passed it.
+        if let Some((earlier, own)) = self.0.last_mut()
+            && !Arc::ptr_eq(earlier, batch)
+            && own.len() * 2 < earlier.len()
+        {
+            *earlier = earlier.select(|record| own.contains(&record.row())).into();
+            *own = 0..own.len();
+        }
+        self.0.push((batch.clone(), rows));
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.0.iter().flat_map(|(batch, rows)| rows.clone().filter_map(|row| batch.record(row)))
+    }
+
+    /// Its share of each batch.
+    fn size(&self) -> usize {
+        self.0.iter().map(|(batch, rows)| batch.size() * rows.len() / batch.len().max(1)).sum()
+    }
+}
+
+impl From<Batch> for PollRows {
+    fn from(batch: Batch) -> Self {
+        let all = 0..batch.len();
+        Self(vec![(batch.into(), all)])
+    }
 }
 
 impl Observation {
@@ -114,7 +151,7 @@ impl Observation {
         size_of::<Self>()
             + match self {
                 Self::Traps(report) => report.rows.size() + size_of_val(&report.marks[..]),
-                Self::Poll(report) => report.rows.size(),
+                Self::Poll(report) => size_of::<PollReport>() + report.rows.size(),
                 _ => 0,
             }
     }
@@ -135,4 +172,19 @@ impl TrapReport {
         });
         taken
     }
+}
+
+#[test]
+fn a_poll_keeps_its_rows_in_order_and_holds_only_the_latest_batch_of_others() {
+    let mut rows = PollRows::default();
+    let batches = [0, 10, 20].map(|first| {
+        let mut batch = Batch::default();
+        let (subject, object) = (batch.add_subject("", []), batch.add_object("", "", ""));
+        let row = |time| trapline_model::batch::Row { time, subject, object, ..Default::default() };
+        (first..first + 10).for_each(|time| batch.push(row(time)));
+        Arc::new(batch)
+    });
+    batches.iter().for_each(|batch| rows.add(batch, 3..5));
+    assert!(rows.records().map(Record::time).eq([3, 4, 13, 14, 23, 24]));
+    assert_eq!(batches.each_ref().map(Arc::strong_count), [1, 1, 2]);
 }

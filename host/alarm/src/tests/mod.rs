@@ -88,7 +88,8 @@ impl Lab {
             began: self.now.steady,
             is_complete: true,
             has_transforms: false,
-            rows,
+            monitor: "ports".into(),
+            rows: rows.into(),
         }
     }
 

@@ -124,6 +124,7 @@ mod tests {
     use trapline_alarm::{PollReport, Source, TrapMark, TrapReport};
     use trapline_config::Document;
     use trapline_model::Batch;
+    use trapline_model::batch::Row;
 
     use super::*;
 
@@ -134,6 +135,7 @@ mod tests {
         // Room that is never written takes no memory.
         let second_of_polls = || {
             let mut rows = Batch::default();
+            rows.push(Row::default());
             rows.heap.bytes.reserve_exact(40_000_000);
             Observation::Poll(Box::new(PollReport {
                 agent: "sw1".into(),
@@ -142,7 +144,8 @@ mod tests {
                 began: 0,
                 is_complete: true,
                 has_transforms: false,
-                rows,
+                monitor: "ports".into(),
+                rows: rows.into(),
             }))
         };
         let inbox = Inbox::new();

@@ -3,18 +3,15 @@
 use std::sync::mpsc::Receiver;
 
 use trapline_config::START_EVENT;
-use trapline_model::time::{Micros, Now, SECOND};
+use trapline_model::time::{Now, SECOND};
 
 use super::Shard;
 use super::ids::{AgentId, Target};
 use super::pipeline::Unasked;
 use super::query::{self, Answers, Query};
 use super::reconfigure::Reconfiguration;
+use super::scheduler::LEAST_RATE_SPAN;
 use super::transport::Health;
-
-/// Devices serve counters from a cache that is up to ten seconds old. A poll that is closer than
-/// this to another would give the outputs a false rate.
-const LEAST_RATE_SPAN: Micros = 15 * SECOND;
 
 impl Shard {
     /// Keeps the agent's values for a while. Monitors that have read some before read them again;

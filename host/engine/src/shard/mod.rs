@@ -68,6 +68,7 @@ pub struct Shard {
     transport: Transport<Work>,
     traps: TrapMatcher,
     pipeline: Pipeline,
+    is_behind: bool,
 }
 
 impl Shard {
@@ -80,6 +81,7 @@ impl Shard {
             transport: Transport::new(commons.clone(), reporter()),
             traps: TrapMatcher::new(reporter()),
             pipeline: Pipeline::new(reporter()),
+            is_behind: false,
             sink,
             commons,
         }
@@ -88,6 +90,11 @@ impl Shard {
     /// Lets polls wait a little for others, and share their wake-ups and system calls.
     pub fn gather_polls(&mut self) {
         self.scheduler.gathers_polls = true;
+    }
+
+    /// Whether its turns take so long that replies have to wait. First polls then begin slowly.
+    pub fn set_behind(&mut self, is_behind: bool) {
+        self.is_behind = is_behind;
     }
 
     pub fn handle_update(&mut self, now: Now, update: Update) {
@@ -324,8 +331,8 @@ impl Shard {
     /// Sends retries, then the next requests of polls that have begun, and then begins others.
     fn dispatch(&mut self, now: Now) {
         let is_congested = self.scheduler.waiting() > 0 && self.sink.congested();
-        self.scheduler
-            .set_pressure(Pressure { is_congested, has_many_walks: self.poller.has_many_walks() });
+        let (has_many_walks, is_behind) = (self.poller.has_many_walks(), self.is_behind);
+        self.scheduler.set_pressure(Pressure { is_congested, has_many_walks, is_behind });
         self.transport.resend(now);
         for count in 0..AGENTS_PER_TURN {
             if self.transport.room_at(now) > now.steady {

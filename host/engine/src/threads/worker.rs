@@ -1,11 +1,10 @@
-//! The thread of one shard.
+//! Starts the thread of one shard, and carries orders and traps to it.
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
@@ -13,20 +12,18 @@ use mio::Waker;
 use parking_lot::{Condvar, Mutex};
 use trapline_config::Name;
 use trapline_model::Sink;
-use trapline_model::time::{Micros, Now, duration};
+use trapline_model::time::Now;
 
 use super::clock::Clock;
+use super::driver::Driver;
 use super::key_worker::KeyWorker;
-use super::turns::{HELD_UP, Load, READS_PER_TURN, late_arrivals, read_socket};
-use crate::net::{Inbox, Socket, Waiter};
+use crate::net::{Socket, Waiter};
 use crate::{Commons, SessionKeys, Shard, Share, Status, Traps, Update};
 
 /// Traps that may wait for a shard: some 200,000, or a quarter of a minute of a trickle.
 const WAITING_BYTES: usize = 48 << 20;
 const WAITING_CHUNKS: usize = 8_192;
 const WAITING_ORDERS: usize = 64;
-/// Short, since each step of a walk waits for it.
-const MOST_GATHERING: Duration = Duration::from_millis(2);
 
 type Question = Box<dyn FnOnce(&mut Shard, Now) + Send>;
 
@@ -61,10 +58,17 @@ pub struct Worker {
 }
 
 #[derive(Default)]
-struct Report {
+pub struct Report {
     /// With the time at which it was taken.
     latest: Mutex<(Status, Option<Instant>)>,
     renewed: Condvar,
+}
+
+impl Report {
+    pub fn publish(&self, status: Status) {
+        *self.latest.lock() = (status, Some(Instant::now()));
+        self.renewed.notify_all();
+    }
 }
 
 impl Worker {
@@ -177,160 +181,5 @@ impl Worker {
 
     pub fn join(&self) {
         self.thread.lock().take().map(JoinHandle::join);
-    }
-}
-
-struct Driver {
-    sockets: Arc<[Option<Socket>; 2]>,
-    /// Until it has, a socket is not worth a system call at each turn.
-    has_sent: [bool; 2],
-    /// Whatever is in the sockets came after this time.
-    emptied_at: Micros,
-    /// Only while replies may have waited long, since it makes each dearer to read.
-    reports_arrivals: bool,
-    waiter: Waiter,
-    orders: Receiver<Order>,
-    traps: Receiver<Traps>,
-    waiting_bytes: Arc<AtomicUsize>,
-    report: Arc<Report>,
-    key_worker: KeyWorker<SessionKeys>,
-    commons: Arc<Commons>,
-    clock: Clock,
-}
-
-impl Driver {
-    fn run(mut self, mut shard: Shard) {
-        let mut inbox = Inbox::default();
-        let gathering = self
-            .sockets
-            .iter()
-            .flatten()
-            .map(|socket| socket.gathering_time(MOST_GATHERING))
-            .min()
-            .unwrap_or_default();
-        shard.gather_polls();
-        loop {
-            let mut load = self.read_replies(&mut shard, &mut inbox);
-            if load == Load::Some && !shard.awaits_replies() {
-                load = Load::Nothing;
-            }
-            // Traps have gathered already.
-            if self.take_traps(&mut shard) == Load::More {
-                load = Load::More;
-            }
-            if let Ok(order) = self.orders.try_recv() {
-                load = Load::More;
-                if !self.obey(&mut shard, order) {
-                    break;
-                }
-            }
-            shard.advance(self.clock.now());
-            self.key_worker.take_from(shard.key_orders());
-            load = load.max(self.send(&mut shard));
-
-            let now = self.clock.now();
-            let idle = duration(shard.deadline(now) - now.steady);
-            match load {
-                Load::More => {}
-                Load::Some if shard.has_backlog(now) => {}
-                // Datagrams and timers gather meanwhile, and share the next turn's system calls.
-                // Only an order ends that early.
-                Load::Some => std::thread::park_timeout(gathering),
-                Load::Nothing => drop(self.waiter.wait(Some(idle))),
-            }
-        }
-        self.read_replies(&mut shard, &mut inbox);
-        while self.take_traps(&mut shard) > Load::Nothing {}
-        shard.close(self.clock.now());
-        self.publish(&shard);
-    }
-
-    fn read_replies(&mut self, shard: &mut Shard, inbox: &mut Inbox) -> Load {
-        let (mut load, began) = (Load::Nothing, self.clock.steady());
-        let may_be_late = began - self.emptied_at > HELD_UP && shard.awaits_replies();
-        if std::mem::replace(&mut self.reports_arrivals, may_be_late) != may_be_late {
-            self.sockets
-                .iter()
-                .flatten()
-                .for_each(|socket| drop(socket.report_arrivals(may_be_late)));
-        }
-        let used = self.sockets.iter().zip(self.has_sent).filter(|&(_, has_sent)| has_sent);
-        for socket in used.filter_map(|(socket, _)| socket.as_ref()) {
-            load = load.max(read_socket(socket, inbox, |inbox| {
-                let now = self.clock.now();
-                let datagrams = inbox.iter().map(|(path, datagram)| (path.peer(), datagram));
-                let Some(arrivals) = late_arrivals(inbox, now, self.emptied_at, began) else {
-                    return shard.handle_replies(now, datagrams);
-                };
-                for ((source, datagram), steady) in datagrams.zip(arrivals) {
-                    shard.handle_reply(Now { steady, ..now }, source, datagram);
-                }
-            }));
-        }
-        if load < Load::More {
-            self.emptied_at = began;
-        }
-        load
-    }
-
-    fn take_traps(&mut self, shard: &mut Shard) -> Load {
-        let taken = self.traps.try_iter().take(READS_PER_TURN).map(|traps| {
-            self.waiting_bytes.fetch_sub(traps.size(), Relaxed);
-            shard.handle_traps(self.clock.now(), traps)
-        });
-        match taken.count() {
-            0 => Load::Nothing,
-            READS_PER_TURN => Load::More,
-            _ => Load::Some,
-        }
-    }
-
-    fn send(&mut self, shard: &mut Shard) -> Load {
-        let (mut load, mut refused) = (Load::Nothing, 0);
-        // The process may have been paused since these requests were made.
-        let may_send = || self.commons.may_poll(self.clock.glance());
-        let families = self.sockets.iter().zip(&mut self.has_sent).zip(shard.outboxes());
-        for ((socket, has_sent), outbox) in families.filter(|(_, outbox)| !outbox.is_empty()) {
-            (load, *has_sent) = (Load::Some, true);
-            refused += socket
-                .as_ref()
-                .map_or(outbox.len() as u64, |socket| socket.send_while(outbox, may_send));
-            if socket.is_none() || (!outbox.is_empty() && !may_send()) {
-                outbox.clear();
-            }
-        }
-        shard.count_send_errors(refused);
-        load
-    }
-
-    /// False when it is time to stop.
-    fn obey(&mut self, shard: &mut Shard, order: Order) -> bool {
-        let now = self.clock.now();
-        match order {
-            Order::Update(update, done) => {
-                shard.handle_update(now, update);
-                let _ = done.try_send(());
-            }
-            Order::Share(share, done) => {
-                self.send(shard);
-                shard.handle_share(now, share);
-                let _ = done.try_send(());
-            }
-            Order::Resolved { agents, host, addresses } => {
-                agents
-                    .iter()
-                    .for_each(|agent| shard.handle_resolved(now, agent, &host, &addresses));
-            }
-            Order::Keys(keys) => shard.handle_keys(keys),
-            Order::Ask(question) => question(shard, now),
-            Order::Report => self.publish(shard),
-            Order::Stop => return false,
-        }
-        true
-    }
-
-    fn publish(&self, shard: &Shard) {
-        *self.report.latest.lock() = (shard.status(), Some(Instant::now()));
-        self.report.renewed.notify_all();
     }
 }

@@ -115,3 +115,20 @@ fn timers_wait_for_congested_outputs_and_do_not_pile_up() {
     lab.run(0.01);
     assert_eq!((lab.requests.len(), lab.shard.status().polls.missed.get("late")), (1, 4));
 }
+
+#[test]
+fn a_turn_that_would_give_a_rate_over_a_few_seconds_waits_and_still_comes_in_its_minute() {
+    let mut lab = Lab::new(&format!(
+        "{}schedules.tick.every = '1m'
+        monitors.m = {{ on = ['start', 'tick'], get = '1.3.7', filters = 'rate' }}",
+        agents(40)
+    ));
+    lab.run(121.0);
+    for device in 1..=40 {
+        let own = lab.requests.iter().filter(|request| request.device == device);
+        let times = Vec::from_iter(own.map(|request| request.time));
+        let gaps = Vec::from_iter(times.windows(2).map(|pair| pair[1] - pair[0]));
+        let is_sound = |gap: &Micros| (14 * SECOND..=60 * SECOND).contains(gap);
+        assert!(gaps.len() >= 2 && gaps.iter().all(is_sound), "{device}: {gaps:?}");
+    }
+}

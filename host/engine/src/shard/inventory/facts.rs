@@ -64,6 +64,7 @@ impl TableFacts {
 
     pub fn set_column(&mut self, spec: &Rc<ColumnSpec>, column: Option<(Rc<Column>, Micros)>) {
         self.columns.retain(|(known, ..)| known != spec);
+        self.columns.reserve_exact(1);
         self.columns.extend(column.map(|(column, read_at)| (spec.clone(), column, read_at)));
     }
 

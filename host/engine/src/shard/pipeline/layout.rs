@@ -19,11 +19,18 @@ pub enum Slot {
     Derived(u32, Rc<Derivation>),
 }
 
+impl Slot {
+    pub fn is_row(&self) -> bool {
+        matches!(self, Self::Row(_))
+    }
+}
+
 /// Slot 0 is for the polls as a whole. The others are in the order in which their values first
 /// came, which is mostly the order in which they come again.
 #[derive(Clone)]
 pub struct Layout {
     slots: Vec<Option<Slot>>,
+    row_count: usize,
     /// Made only once values come in another order.
     lookup: OnceCell<Lookup>,
 }
@@ -36,13 +43,17 @@ struct Lookup {
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { slots: vec![None], lookup: OnceCell::new() }
+        Self { slots: vec![None], row_count: 0, lookup: OnceCell::new() }
     }
 }
 
 impl Layout {
     pub fn len(&self) -> usize {
         self.slots.len()
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.row_count
     }
 
     #[inline(always)]
@@ -72,12 +83,14 @@ impl Layout {
             self.slots.len() as u32 - 1
         });
         lookup.map(|lookup| lookup.positions.insert(slot.clone(), position));
+        self.row_count += usize::from(slot.is_row());
         self.slots[position as usize] = Some(slot);
         position
     }
 
     pub fn remove(&mut self, positions: &[u32]) {
-        positions.iter().for_each(|&position| self.slots[position as usize] = None);
+        let removed = positions.iter().filter_map(|&position| self.slots[position as usize].take());
+        self.row_count -= removed.filter(Slot::is_row).count();
         let end = self.slots.iter().rposition(Option::is_some).unwrap_or(0);
         self.slots.truncate(end + 1);
         self.lookup.take();

@@ -8,17 +8,20 @@ mod derivation;
 mod filter;
 mod gather;
 mod groups;
-mod health;
 mod held;
 mod kept;
 mod layout;
 mod metrics;
 mod monitor;
+mod numbers;
 mod publishing;
+mod reachability;
 mod records;
 mod replay;
+mod row_presence;
 mod sections;
 mod series;
+mod series_view;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -34,12 +37,12 @@ use trapline_model::time::{Micros, Now};
 
 pub use self::batch::{OpenBatch, RowHead, add_subject};
 use self::chain::{Downstream, Role};
-use self::health::Healths;
 pub use self::kept::{KeptPoll, KeptPolls, Unasked};
 use self::layout::{Layout, Slot};
 use self::metrics::{AgentMetrics, Repeats, TargetMetrics};
 pub use self::metrics::{Ending, Outcome, ScrapePart, Scraping};
 use self::monitor::MonitorPipeline;
+use self::reachability::Reachability;
 pub use self::replay::{FilterReplay, ReplayOutcome};
 pub use self::series::SeriesCursor;
 use self::series::TargetSeries;
@@ -56,7 +59,7 @@ pub struct Pipeline {
     timers: BTreeSet<(Micros, MonitorId)>,
     targets: Dense<TargetSeries>,
     layouts: Interner<Layout>,
-    healths: Healths,
+    reachability: Reachability,
     out: Downstream,
     /// This and the rest stay empty while outputs take only the news.
     subscriptions: Vec<Subscription>,
@@ -78,7 +81,7 @@ pub struct TargetRows<'a> {
 
 impl Pipeline {
     pub fn new(reporter: Reporter) -> Self {
-        let (monitors, timers, targets, layouts, healths) = Default::default();
+        let (monitors, timers, targets, layouts, reachability) = Default::default();
         let (subscriptions, published, agents, repeats, to_read_again) = Default::default();
         let out = Downstream::new(reporter);
         Self {
@@ -86,7 +89,7 @@ impl Pipeline {
             timers,
             targets,
             layouts,
-            healths,
+            reachability,
             out,
             subscriptions,
             published,
@@ -244,8 +247,8 @@ impl Pipeline {
         self.close_monitor(now, inventory, id);
         if let Some(mut stages) = self.stages(now, inventory, id) {
             if let Some(mut publisher) = stages.publisher() {
-                for (agent, target) in publisher.view.numbers.targets() {
-                    publisher.end_target(agent, target, Ending::Marked);
+                for target in publisher.view.numbers.targets() {
+                    publisher.end_target(target, Ending::Marked);
                 }
             }
             stages.send();
@@ -282,7 +285,7 @@ impl Pipeline {
             );
         }
         self.targets.take(target.id);
-        self.healths.remove(inventory, target);
+        self.reachability.remove(inventory, target);
         self.unwatch(inventory, target, ending);
         // The next target with this id is likely to be the one that takes its place.
         if let Some(state) = self.published.get_mut(target.id) {

@@ -9,7 +9,7 @@ use super::chain::{FilterChain, Role};
 use super::derivation::Derivations;
 use super::gather::Gatherer;
 use super::metrics::{MonitorMetrics, Outcome};
-use super::series::Numbers;
+use super::numbers::Numbers;
 use super::watcher::Watcher;
 use crate::shard::ids::{MonitorId, Target};
 

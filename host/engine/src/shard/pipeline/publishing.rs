@@ -40,7 +40,7 @@ impl Pipeline {
         target: Target,
         outcome: Outcome,
     ) {
-        let is_up = self.healths.judge(inventory, target, outcome);
+        let is_up = self.reachability.judge(inventory, target, outcome);
         is_up.into_iter().for_each(|is_up| self.report_health(inventory, target.agent, is_up));
         if self.monitor(target.monitor).is_some_and(|one| one.follows_polls()) {
             if !outcome.failed {
@@ -122,7 +122,7 @@ impl Pipeline {
             self.begin_rows(now, inventory, target);
             self.recover(target);
         }
-        self.healths.forget(inventory, id);
+        self.reachability.forget(inventory, id);
         self.end_agent(now, inventory, id, Ending::Marked);
     }
 

@@ -1,56 +1,22 @@
-//! The numbers by which filters tell series apart.
-//!
-//! A polled target takes its monitor's numbers in pages, and its layout says what each stands for.
-//! So a series costs a few bytes here. A series of traps has a number of its own.
+//! The series of one polled target: its layout says what each of its numbers stands for.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
 use trapline_model::Batch;
 
-use super::batch::add_subject;
 use super::derivation::Derivation;
-use super::groups::Groups;
 use super::layout::{Layout, Slot};
-use super::records::{Described, SeriesSource};
-use crate::shard::ids::{AgentId, Dense, TargetId};
+use super::numbers::{Numbers, Pages, Place};
+use super::row_presence::RowPresence;
+use crate::shard::ids::{AgentId, TargetId};
 use crate::shard::interner::Interner;
-use crate::shard::inventory::{Inventory, Lookups, RowLabels, Table, Wording};
+use crate::shard::inventory::{Lookups, RowLabels, Table};
 use crate::shard::values::{Object, is_input};
-use crate::slab::Slab;
 
-const PAGE: u32 = 8;
-/// A row is gone when this many walks have missed it, even if none of them reached its end.
-const PARTIAL_WALKS_TO_RETIRE: u8 = 3;
 /// A larger table, such as one of MAC addresses, is like no other, and changes with each poll.
 const MOST_SHARED_SLOTS: usize = 16_384;
-
-/// The numbers of one monitor. It uses only one of the two kinds.
-#[derive(Default)]
-pub struct Numbers {
-    pages: Slab<Page>,
-    /// A sender, unless it is unlisted, and a trap OID.
-    pub traps: Slab<(Option<AgentId>, Rc<Object>)>,
-    /// Series of traps that have ended, of which the filters have not been told.
-    pub retiring: Vec<u32>,
-}
-
-#[derive(Clone, Copy)]
-struct Page {
-    agent: AgentId,
-    target: TargetId,
-    first_slot: u32,
-}
-
-/// Where a polled series is.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub agent: AgentId,
-    pub target: TargetId,
-    pub slot: u32,
-}
 
 /// What a slot stands for.
 #[derive(Clone, Copy, Default)]
@@ -90,24 +56,12 @@ impl<'a> Meaning<'a> {
     }
 }
 
-impl Numbers {
-    #[inline]
-    pub fn place(&self, series: u32) -> Option<Place> {
-        let Page { agent, target, first_slot } = *self.pages.get(series / PAGE)?;
-        Some(Place { agent, target, slot: first_slot + series % PAGE })
-    }
-
-    /// Each target that has a series, once.
-    pub fn targets(&self) -> impl Iterator<Item = (AgentId, TargetId)> {
-        let first_pages = self.pages.iter().filter(|(_, page)| page.first_slot == 0);
-        first_pages.map(|(_, page)| (page.agent, page.target))
-    }
-}
-
 #[derive(Default)]
 pub struct TargetSeries {
     layout: Option<Rc<Layout>>,
-    pages: SmallVec<[u32; 4]>,
+    pages: Pages,
+    /// Known once it has a page.
+    agent: AgentId,
     /// The slot that the next value is likely to have.
     next: u32,
     /// The layout has changed since it was last shared.
@@ -118,13 +72,14 @@ pub struct TargetSeries {
 /// For a target that walks, or has labels.
 #[derive(Default)]
 struct Rows {
-    /// For each slot, how many walks have ended since one found it.
-    ages: Vec<u8>,
-    /// By slot, the OIDs that differ from their identity.
-    full_oids: HashMap<u32, Rc<Object>>,
+    presence: RowPresence,
+    /// By slot, the OIDs that differ from their identity. Few targets have any.
+    full_oids: Option<Box<FullOids>>,
     /// What the series have their labels from.
     labels: Option<(Rc<Table>, Box<Lookups>)>,
 }
+
+type FullOids = HashMap<u32, Rc<Object>>;
 
 /// Gives the series of one target's values.
 pub struct SeriesCursor<'a> {
@@ -151,11 +106,10 @@ impl SeriesCursor<'_> {
     pub fn of_row(&mut self, object: &Rc<Object>, identity: &Rc<Object>) -> (u32, bool) {
         let (slot, is_new) = self.find(identity, false);
         let rows = self.own.rows.get_or_insert_default();
-        if is_new {
-            rows.ages.resize(rows.ages.len().max(slot as usize + 1), 0);
-            rows.full_oids.extend((object != identity).then(|| (slot, object.clone())));
+        if is_new && object != identity {
+            rows.full_oids.get_or_insert_default().insert(slot, object.clone());
         }
-        rows.ages[slot as usize] = 0;
+        rows.presence.find(slot);
         (self.own.number(slot), is_new)
     }
 
@@ -205,11 +159,8 @@ impl SeriesCursor<'_> {
     }
 
     fn reserve(&mut self, slot: u32) {
-        while self.own.pages.len() as u32 * PAGE <= slot {
-            let (agent, target) = (self.agent, self.target);
-            let first_slot = self.own.pages.len() as u32 * PAGE;
-            self.own.pages.push(self.numbers.pages.insert(Page { agent, target, first_slot }));
-        }
+        self.own.agent = self.agent;
+        self.own.pages.reserve(Place { target: self.target, slot }, self.numbers);
     }
 }
 
@@ -218,14 +169,18 @@ impl TargetSeries {
         self.pages.is_empty()
     }
 
+    pub fn agent(&self) -> AgentId {
+        self.agent
+    }
+
     #[inline(always)]
     pub fn number(&self, slot: u32) -> u32 {
-        self.pages[(slot / PAGE) as usize] * PAGE + slot % PAGE
+        self.pages.number(slot)
     }
 
     /// All of its numbers, in runs.
     pub fn pages(&self) -> impl Iterator<Item = Range<u32>> {
-        self.pages.iter().map(|page| page * PAGE..(page + 1) * PAGE)
+        self.pages.iter()
     }
 
     /// Equal for two targets that share their layout.
@@ -314,18 +269,8 @@ impl TargetSeries {
     /// Call when a walk has ended. Gives the rows that have vanished.
     pub fn age_rows(&mut self, is_complete: bool) -> Vec<u32> {
         let (Some(layout), Some(rows)) = (&self.layout, &mut self.rows) else { return Vec::new() };
-        let walked =
-            || layout.iter().filter(|(_, slot)| matches!(slot, Slot::Row(_))).map(|(at, _)| at);
-        // Silence says nothing about rows.
-        if !is_complete && !walked().any(|at| rows.ages[at as usize] == 0) {
-            return Vec::new();
-        }
-        let patience = if is_complete { 1 } else { PARTIAL_WALKS_TO_RETIRE };
-        let is_gone = |&at: &u32| {
-            rows.ages[at as usize] += 1;
-            rows.ages[at as usize] > patience
-        };
-        walked().filter(is_gone).collect()
+        let walked = layout.iter().filter(|(_, slot)| slot.is_row()).map(|(at, _)| at);
+        rows.presence.end_walk((layout.row_count(), walked), is_complete)
     }
 
     /// None if they have their labels from these already. Else the slots whose labels would change.
@@ -357,21 +302,20 @@ impl TargetSeries {
         }
     }
 
-    fn full_oid<'a>(&'a self, slot: u32, identity: &'a Rc<Object>) -> &'a Rc<Object> {
-        self.rows.as_ref().and_then(|rows| rows.full_oids.get(&slot)).unwrap_or(identity)
+    pub(super) fn full_oid<'a>(&'a self, slot: u32, identity: &'a Rc<Object>) -> &'a Rc<Object> {
+        self.rows.as_ref().and_then(|rows| rows.full_oids.as_ref()?.get(&slot)).unwrap_or(identity)
     }
 
     /// Call once the filters have been told.
     pub fn remove(&mut self, slots: &[u32], numbers: &mut Numbers) {
         let layout = Rc::make_mut(self.layout.get_or_insert_default());
         layout.remove(slots);
-        let pages = if slots.contains(&0) { 0 } else { layout.len().div_ceil(PAGE as usize) };
-        self.pages
-            .drain(pages.min(self.pages.len())..)
-            .for_each(|page| _ = numbers.pages.remove(page));
+        self.pages.truncate(if slots.contains(&0) { 0 } else { layout.len() as u32 }, numbers);
         if let Some(rows) = &mut self.rows {
-            slots.iter().for_each(|slot| drop(rows.full_oids.remove(slot)));
-            rows.ages.truncate(layout.len());
+            for slot in slots {
+                rows.full_oids.iter_mut().for_each(|oids| drop(oids.remove(slot)));
+                rows.presence.forget(*slot);
+            }
         }
         self.is_changed = true;
     }
@@ -385,72 +329,6 @@ impl TargetSeries {
         if let Some(mut layout) = self.layout.take_if(|layout| layout.len() <= MOST_SHARED_SLOTS) {
             Rc::make_mut(&mut layout).shrink();
             self.layout = Some(layouts.intern(layout));
-            self.pages.shrink_to_fit();
-            self.rows.iter_mut().for_each(|rows| rows.ages.shrink_to_fit());
         }
-    }
-}
-
-/// Leads from one monitor's numbers back to what they stand for.
-pub struct SeriesView<'a> {
-    pub numbers: &'a Numbers,
-    pub targets: &'a Dense<TargetSeries>,
-    pub inventory: &'a Inventory,
-}
-
-impl SeriesView<'_> {
-    fn find(&self, series: u32) -> Option<(AgentId, &TargetSeries, Meaning<'_>)> {
-        let Place { agent, target, slot } = self.numbers.place(series)?;
-        let own = self.targets.get(target)?;
-        Some((agent, own, own.meaning(slot)?))
-    }
-}
-
-impl SeriesSource for SeriesView<'_> {
-    fn exists(&self, series: u32) -> bool {
-        self.numbers.traps.get(series).is_some() || self.find(series).is_some()
-    }
-
-    fn agent(&self, series: u32) -> Option<AgentId> {
-        let of_poll = || self.numbers.place(series).map(|place| place.agent);
-        self.numbers.traps.get(series).map_or_else(of_poll, |(agent, _)| *agent)
-    }
-
-    fn word_trap(&self, series: u32, batch: &mut Batch) {
-        let Inventory { monitors, agents, plan, .. } = self.inventory;
-        let agent = self.agent(series).and_then(|id| agents.get(id));
-        let mut listeners = monitors.trap_listeners.iter();
-        if let Some(listener) = listeners.find(|one| monitors.name(one.id) == batch.monitor) {
-            Wording::default().add_to(batch, listener, agent, &plan.mibs);
-        }
-    }
-
-    fn group(&self, rows: &Batch, series: &[u32]) -> Groups {
-        Groups::of(rows, |record| {
-            let meaning = self.find(series[record.row()]).map(|(.., meaning)| meaning);
-            meaning.and_then(|one| Some((one.object?, one.is_variable))).is_some_and(
-                |(object, is_variable)| {
-                    object.is_named_alone || (is_variable && record.index() == "0")
-                },
-            )
-        })
-    }
-
-    fn describe(&self, series: u32, batch: &mut Batch) -> Option<Described> {
-        let agents = &self.inventory.agents;
-        if let Some((agent, trap)) = self.numbers.traps.get(series) {
-            let subject = add_subject(batch, agent.and_then(|id| agents.get(id)), []);
-            return Some(Described::of(subject, Some(trap.clone()), batch));
-        }
-        let (agent, own, meaning) = self.find(series)?;
-        let labels = own.labels(&meaning);
-        let labels = labels.iter().map(|(key, value)| (*key, &**value));
-        let object = meaning.object.map(|identity| own.full_oid(meaning.root, identity));
-        Some(Described {
-            subject: add_subject(batch, agents.get(agent), labels),
-            position: meaning.add_object(object.map(|object| &**object), batch),
-            object: object.cloned(),
-            is_computed: meaning.is_computed,
-        })
     }
 }

@@ -15,7 +15,8 @@ use super::derivation::Derivation;
 use super::layout::Slot;
 use super::metrics::{Ending, Publisher, TargetMetrics};
 use super::monitor::{MonitorPipeline, Notice};
-use super::series::{SeriesCursor, SeriesView, TargetSeries};
+use super::series::{SeriesCursor, TargetSeries};
+use super::series_view::SeriesView;
 use crate::shard::ids::{Dense, Target, TargetId};
 use crate::shard::inventory::Inventory;
 use crate::shard::values::is_input;
@@ -61,7 +62,7 @@ impl Stages<'_> {
             for &(target, notice) in &notices {
                 match notice {
                     Notice::Ended(outcome) => publisher.end_poll(target, outcome),
-                    Notice::Lost => publisher.end_target(target.agent, target.id, Ending::Marked),
+                    Notice::Lost => publisher.end_target(target.id, Ending::Marked),
                 }
             }
             publisher.end_series(&ended, ending);
@@ -227,7 +228,7 @@ impl Stages<'_> {
         let numbers = &mut self.monitor.numbers;
         let Some(place) = numbers.place(origin) else { return origin };
         let own = self.targets.entry(place.target);
-        let mut cursor = SeriesCursor { agent: place.agent, target: place.target, own, numbers };
+        let mut cursor = SeriesCursor { agent: own.agent(), target: place.target, own, numbers };
         let slot = cursor.derive(place.slot, derivation);
         cursor.own.number(slot)
     }
@@ -280,7 +281,7 @@ impl Stages<'_> {
             self.configure_filters(priority, &spec.filters);
             let targets = self.monitor.numbers.targets();
             let outdated =
-                targets.filter_map(|(_, id)| Some((id, self.targets.get(id)?.slots(is_outdated))));
+                targets.filter_map(|id| Some((id, self.targets.get(id)?.slots(is_outdated))));
             let mut outdated = Vec::from_iter(outdated.filter(|(_, slots)| !slots.is_empty()));
             self.flush(&mut outdated, Ending::Marked);
         } else {

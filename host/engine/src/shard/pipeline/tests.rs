@@ -1,5 +1,5 @@
 use super::records::SeriesSource;
-use super::series::SeriesView;
+use super::series_view::SeriesView;
 use super::*;
 use crate::shard::testing::{at, inventory, reporter};
 use crate::shard::values::Objects;

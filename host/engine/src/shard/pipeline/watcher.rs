@@ -3,22 +3,20 @@
 //! They see the values as they were read, and those that transforms compute, whatever a transform
 //! or a filter leaves out.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
-use smallvec::SmallVec;
-use trapline_alarm::{MISSES_TO_GO, Observation, PollReport, Source, is_named, names_in};
+use trapline_alarm::{MISSES_TO_GO, Observation, PollReport, PollRows, Source, is_named, names_in};
 use trapline_config::START_EVENT;
 use trapline_model::Batch;
-use trapline_model::batch::{Kind, Row, SubjectWriter};
+use trapline_model::batch::{Kind, Record};
 
 use super::Pipeline;
 use super::metrics::{Ending, Outcome};
 use super::monitor::Notice;
-use super::series::Numbers;
+use super::numbers::Numbers;
 use crate::shard::ids::{AgentId, Dense, MonitorId, Target, TargetId};
 use crate::shard::inventory::Inventory;
-
-/// The report of a small device is not to hold the room that a large one needed.
-const MOST_SPARE_ROWS: usize = 256;
 
 /// Of one monitor.
 pub struct Watcher {
@@ -27,10 +25,7 @@ pub struct Watcher {
     source: Source,
     has_transforms: bool,
     /// Those values, of the polls that have not ended.
-    open: HashMap<TargetId, Batch>,
-    /// Empty, with room for as much as the latest poll had.
-    spare: Batch,
-    subjects: SubjectWriter,
+    open: HashMap<TargetId, PollRows>,
 }
 
 /// What the alarms have been told.
@@ -50,33 +45,27 @@ impl Watcher {
     /// `series` gives that of a row, if the row is new.
     pub fn take(&mut self, rows: &Batch, numbers: &Numbers, series: impl Fn(usize) -> Option<u32>) {
         let mut is_watched = vec![None; rows.objects.oids.len()];
-        let mut values = rows.records().filter_map(|record| {
+        let mut target_of = |record: Record<'_>| {
             let series = series(record.row()).filter(|_| record.kind() == Kind::Value)?;
             is_watched[rows.row_objects[record.row()] as usize]
                 .get_or_insert_with(|| self.names.iter().any(|name| is_named(record, name)))
-                .then_some((numbers.place(series)?.target, record))
+                .then(|| Some(numbers.place(series)?.target))?
+        };
+        let mut targets = Vec::from_iter(rows.records().map(&mut target_of));
+        if targets.iter().all(Option::is_none) {
+            return;
+        }
+        // One copy serves all of the batch's polls.
+        let watched = Arc::new(match targets.contains(&None) {
+            true => rows.select(|record| targets[record.row()].is_some()),
+            false => rows.clone(),
         });
-        let mut next = values.next();
-        while let Some((target, _)) = next {
-            let own = self.open.entry(target).or_insert_with(|| std::mem::take(&mut self.spare));
-            // The subject of the row before, in `rows` and in `own`.
-            let mut latest = None;
-            self.subjects.clear();
-            while let Some((_, record)) = next.filter(|&(other, _)| other == target) {
-                let theirs = rows.row_subjects[record.row()];
-                let known = latest.filter(|&(before, _)| before == theirs);
-                let subject = known.map(|(_, subject)| subject).unwrap_or_else(|| {
-                    let labels = SmallVec::<[_; 16]>::from_iter(record.labels());
-                    self.subjects.add(own, record.agent(), &labels)
-                });
-                let object = own.add_object(record.oid(), record.name(), record.index());
-                let (value, display) = (record.value(), record.display());
-                own.push(Row { subject, object, value, display, ..Row::default() });
-                (latest, next) = (Some((theirs, subject)), values.next());
-            }
-            if own.len() <= MOST_SPARE_ROWS {
-                self.spare = own.successor();
-            }
+        targets.retain(Option::is_some);
+        let mut part = 0..0;
+        for run in targets.chunk_by(PartialEq::eq) {
+            part = part.end..part.end + run.len();
+            let own = run[0].map(|target| self.open.entry(target).or_default());
+            own.into_iter().for_each(|own| own.add(&watched, part.clone()));
         }
     }
 
@@ -97,7 +86,6 @@ impl Watcher {
                 None => continue,
             }
             let Some(agent) = inventory.agents.get(target.agent) else { continue };
-            let monitor = inventory.monitors.name(target.monitor);
             inventory.plan.observe(Observation::Poll(Box::new(PollReport {
                 agent: agent.name.clone(),
                 config: agent.config.clone(),
@@ -105,7 +93,8 @@ impl Watcher {
                 began,
                 is_complete,
                 has_transforms: self.has_transforms,
-                rows: Batch { monitor, ..rows.unwrap_or_default() },
+                monitor: inventory.monitors.name(target.monitor),
+                rows: rows.unwrap_or_default(),
             })));
         }
     }
@@ -130,8 +119,6 @@ impl Pipeline {
             source: Source::new(&name, read.section.as_ref().map_or("", |(_, part)| part.name())),
             has_transforms: !read.spec.transforms.is_empty(),
             open: old.map(|old| old.open).unwrap_or_default(),
-            spare: Batch::default(),
-            subjects: SubjectWriter::default(),
         });
         self.out
             .watching

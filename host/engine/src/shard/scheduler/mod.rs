@@ -31,6 +31,12 @@ use crate::status::Status;
 
 /// The polls that a takeover calls for are spread over this long.
 const SPREAD: Micros = 3 * SECOND;
+/// After this, a first poll takes its turn with the others, so that an overload cannot keep it out.
+const START_PATIENCE: Micros = 180 * SECOND;
+
+/// Devices serve counters from a cache that is up to ten seconds old. A poll that is closer than
+/// this to another would give the outputs a false rate.
+pub const LEAST_RATE_SPAN: Micros = 15 * SECOND;
 
 pub struct Scheduler {
     timers: Timers,
@@ -38,6 +44,8 @@ pub struct Scheduler {
     ready: Ready,
     /// Polls that are owed, by time.
     retries: BTreeSet<(Micros, Target)>,
+    /// Turns that came too soon for a rate, by the time for which they wait.
+    put_off: BTreeSet<(Micros, Target)>,
     /// For identifications that have not ended well since.
     triggers: HashMap<TargetId, Triggers>,
     /// Targets that have let a turn pass, since they are backed off.
@@ -52,6 +60,10 @@ pub struct Scheduler {
 struct TargetState {
     due: Option<Due>,
     running: Option<Urgency>,
+    /// Any poll at all.
+    has_begun: bool,
+    /// If no timer began its latest poll: the steady second from which another gives a true rate.
+    clear_at: u32,
     /// The chain of events behind the latest poll.
     cause: Option<Rc<Cause>>,
     backoff: Option<Box<Backoff>>,
@@ -87,6 +99,15 @@ struct Triggers {
     events: Vec<Name>,
 }
 
+impl TargetState {
+    /// It then keeps its place, behind the agents that have been polled before.
+    fn awaits_first_poll(&self, now: Micros) -> bool {
+        let is_patient =
+            |due: &Due| due.urgency == Urgency::Start && now < due.since + START_PATIENCE;
+        !self.has_begun && self.takeover.is_none() && self.due.as_ref().is_some_and(is_patient)
+    }
+}
+
 impl Due {
     fn new(urgency: Urgency, since: Micros) -> Self {
         Self { urgency, since, cause: None, is_awaited: false }
@@ -100,6 +121,7 @@ impl Scheduler {
             targets: Dense::default(),
             ready: Ready::default(),
             retries: BTreeSet::new(),
+            put_off: BTreeSet::new(),
             triggers: HashMap::default(),
             skipped: Vec::new(),
             gathers_polls: false,
@@ -160,6 +182,16 @@ impl Scheduler {
         if now.steady >= self.rests_until {
             self.run_timers(now, inventory, may_poll);
         }
+        while may_poll && self.put_off.first().is_some_and(|&(time, _)| time <= now.steady) {
+            let Some((time, target)) = self.put_off.pop_first() else { break };
+            // A poll since then stands for it.
+            let state = self.targets.entry(target.id);
+            if Micros::from(state.clear_at) * SECOND == time
+                && inventory.targets(target.agent).contains(&target)
+            {
+                self.merge_due(target, Due::new(Urgency::Timer, time));
+            }
+        }
         while may_poll && self.retries.first().is_some_and(|&(time, _)| time <= now.steady) {
             let Some((time, target)) = self.retries.pop_first() else { break };
             let state = self.targets.entry(target.id);
@@ -207,12 +239,23 @@ impl Scheduler {
                 _ if !may_poll => polls.missed.add("no-lease", 1),
                 (Some(Urgency::Timer), ..) => polls.missed.add("still-polling", 1),
                 (Some(_), ..) => polls.merged += 1,
+                (_, Some(_), _) if state.awaits_first_poll(time) => polls.merged += 1,
                 (_, Some(due), _) if due.urgency == Urgency::Timer && due.since < time => {
                     polls.missed.add("late", 1)
                 }
                 (_, None, Some(backoff)) if backoff.is_paused(now.steady) => {
                     polls.backed_off += 1;
                     self.skipped.push(target);
+                }
+                (_, None, None)
+                    if now.steady < Micros::from(state.clear_at) * SECOND
+                        && self.timers.interval(ticker) >= Some(2 * LEAST_RATE_SPAN)
+                        && inventory
+                            .monitors
+                            .get(target.monitor)
+                            .is_some_and(|it| it.needs_uptime) =>
+                {
+                    self.put_off.insert((Micros::from(state.clear_at) * SECOND, target));
                 }
                 _ => self.merge_due(target, Due::new(Urgency::Timer, time)),
             }
@@ -423,7 +466,9 @@ impl Scheduler {
         if urgency == Urgency::Timer {
             self.reporter.counters.polls.lag.record(now.steady - since);
         }
-        (state.running, state.cause) = (Some(urgency), cause);
+        let clear_at = (urgency != Urgency::Timer).then(|| (now.steady + LEAST_RATE_SPAN) / SECOND);
+        state.clear_at = clear_at.and_then(|second| second.try_into().ok()).unwrap_or(0);
+        (state.running, state.cause, state.has_begun) = (Some(urgency), cause, true);
         let has_had_values = state.takeover == Some(Takeover::FirstPoll) && state.backoff.is_none();
         state.takeover = state.takeover.filter(|_| !has_had_values).map(|_| Takeover::FirstPoll);
         let is_probe =
@@ -454,7 +499,7 @@ impl Scheduler {
     }
 
     pub fn retry_deadline(&self) -> Option<Micros> {
-        self.retries.first().map(|&(time, _)| time)
+        self.retries.first().into_iter().chain(self.put_off.first()).map(|&(time, _)| time).min()
     }
 
     pub fn ready_deadline(&self, now: Now) -> Option<Micros> {

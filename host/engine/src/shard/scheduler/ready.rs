@@ -9,7 +9,10 @@ use crate::throttle::Throttle;
 const START_RATE: u32 = 20_000;
 /// The same while many walks hold replies in memory.
 const SLOW_START_RATE: u32 = 500;
-/// How soon to look again whether the outputs have caught up.
+/// At most, while replies wait for the shard. More polls at once would only hold more memory, and make
+/// those of the other agents miss their rounds.
+const LEAST_START_RATE: u32 = 50;
+/// How soon to look again whether the outputs, or the shard, have caught up.
 const CONGESTION_RECHECK: Micros = 5 * MILLISECOND;
 
 /// The order in which polls begin, most urgent first.
@@ -27,13 +30,15 @@ pub struct Pressure {
     /// An output cannot keep up, so only polls for events begin.
     pub is_congested: bool,
     pub has_many_walks: bool,
+    /// The shard is short of processor time.
+    pub is_behind: bool,
 }
 
 /// Agents that have a poll due.
 pub struct Ready {
     queues: [AgentQueue; 4],
-    /// With few walks under way, and with many.
-    starts: [Throttle; 2],
+    /// From the fastest.
+    starts: [Throttle; 3],
     pub pressure: Pressure,
 }
 
@@ -41,7 +46,8 @@ impl Default for Ready {
     fn default() -> Self {
         Self {
             queues: Default::default(),
-            starts: [START_RATE, SLOW_START_RATE].map(|rate| Throttle::new(Some(rate))),
+            starts: [START_RATE, SLOW_START_RATE, LEAST_START_RATE]
+                .map(|rate| Throttle::new(Some(rate))),
             pressure: Pressure::default(),
         }
     }
@@ -67,7 +73,8 @@ impl Ready {
     }
 
     fn starts(&self) -> &Throttle {
-        &self.starts[usize::from(self.pressure.has_many_walks)]
+        let Pressure { has_many_walks, is_behind, .. } = self.pressure;
+        &self.starts[if is_behind { 2 } else { usize::from(has_many_walks) }]
     }
 
     #[inline]
@@ -84,7 +91,9 @@ impl Ready {
             queue if self.pressure.is_congested && queue >= Urgency::Timer as usize => {
                 now + CONGESTION_RECHECK
             }
-            queue if queue == Urgency::Start as usize => self.starts().ready_at().max(now),
+            queue if queue == Urgency::Start as usize => {
+                self.starts().ready_at().clamp(now, now + CONGESTION_RECHECK)
+            }
             _ => now,
         })
     }

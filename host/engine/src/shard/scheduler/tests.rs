@@ -51,7 +51,7 @@ fn a_failed_poll_for_an_event_is_owed_at_growing_pauses() {
 fn under_backpressure_only_polls_for_events_begin() {
     let (mut scheduler, inventory, targets) =
         scheduler("monitors.m = { get = '1.3.1', on = ['start', 'news'] }");
-    scheduler.set_pressure(Pressure { is_congested: true, has_many_walks: false });
+    scheduler.set_pressure(Pressure { is_congested: true, ..Pressure::default() });
     let agents = vec![(targets[1].agent, false)];
     let event =
         Event { name: "news".into(), scope: Scope::Agent, monitor: 9, is_from_trap: true, agents };
@@ -62,4 +62,40 @@ fn under_backpressure_only_polls_for_events_begin() {
     assert_eq!(begun(&mut scheduler), [targets[1]]);
     scheduler.set_pressure(Pressure::default());
     assert_eq!(begun(&mut scheduler), [targets[0]]);
+}
+
+#[test]
+fn first_polls_wait_behind_other_rounds_while_the_shard_is_short_of_time() {
+    let (mut scheduler, inventory, _) =
+        scheduler("schedules.s.every = '1s'\nmonitors.m = { get = '1.3.1', on = ['start', 's'] }");
+    scheduler.set_pressure(Pressure { is_behind: true, ..Pressure::default() });
+    let mut counts = Vec::new();
+    for seconds in [5, 6] {
+        let begun = begin(&mut scheduler, &inventory, seconds);
+        for &PollStart { target, .. } in &begun {
+            scheduler.handle_end(at(seconds), PollEnd { target, failed: false, had_values: true });
+        }
+        counts.push(begun.len());
+    }
+    assert_eq!(counts, [1, 2]);
+}
+
+#[test]
+fn a_first_poll_that_has_waited_for_minutes_or_is_of_a_takeover_comes_with_its_turn() {
+    for (seconds, is_takeover) in [(181, false), (5, true)] {
+        let (mut scheduler, inventory, targets) = scheduler(
+            "schedules.s.every = '1s'\nmonitors.m = { get = '1.3.1', on = ['start', 's'] }",
+        );
+        for target in targets.iter().filter(|_| is_takeover) {
+            scheduler.take_over(at(0), &inventory, target.agent, SECOND);
+        }
+        scheduler.set_pressure(Pressure {
+            is_behind: true,
+            is_congested: true,
+            ..Pressure::default()
+        });
+        assert!(begin(&mut scheduler, &inventory, 4).is_empty());
+        scheduler.set_pressure(Pressure { is_behind: true, ..Pressure::default() });
+        assert_eq!(begin(&mut scheduler, &inventory, seconds).len(), 2, "after {seconds} s");
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use trapline_config::Name;
-use trapline_model::time::{Micros, Now};
+use trapline_config::{Cadence, Name};
+use trapline_model::time::{Micros, Now, micros};
 
 use crate::schedule::{self, Ticker};
 use crate::shard::ids::{AgentId, Dense, MonitorId};
@@ -57,6 +57,14 @@ impl Timers {
     #[inline]
     pub fn heard_by(&self, monitor: MonitorId) -> &[TickerId] {
         self.heard_by.get(monitor).map_or(&[], |tickers| tickers)
+    }
+
+    /// None for cron.
+    pub fn interval(&self, ticker: TickerId) -> Option<Micros> {
+        let Cadence::Every(interval) = self.tickers.get(ticker)?.spec().cadence else {
+            return None;
+        };
+        Some(micros(interval))
     }
 
     /// Puts an agent in the rings that its monitors listen to, and in no others.

@@ -50,7 +50,9 @@ pub fn bare_number(
 ) -> Option<Value<'static>> {
     const NARROW: u64 = u32::MAX as u64;
     match wire {
-        _ if object.displays_numbers || !options.rules.is_empty() => None,
+        _ if !object.is_only_named && (object.displays_numbers || !options.rules.is_empty()) => {
+            None
+        }
         WireValue::Integer(number) => Some(Value::Integer(number)),
         WireValue::Counter32(number @ ..=NARROW) => Some(Value::Counter32(number)),
         WireValue::Gauge32(number @ ..=NARROW) => Some(Value::Gauge32(number)),
@@ -65,7 +67,7 @@ impl Decoder {
     pub fn read<'a>(
         &'a mut self,
         wire: WireValue<'a>,
-        object: &Object,
+        object: &'a Object,
         options: DecodeOptions<'a>,
     ) -> Reading<'a> {
         bare_number(wire, object, options)
@@ -76,14 +78,12 @@ impl Decoder {
     fn read_any<'a>(
         &'a mut self,
         wire: WireValue<'a>,
-        object: &Object,
+        object: &'a Object,
         options: DecodeOptions<'a>,
     ) -> Reading<'a> {
-        let rule = options
-            .rules
-            .iter()
-            .find(|(subtree, _)| subtree.contains(object.oid.ber()))
-            .map(|(_, rule)| rule);
+        let mut rules = options.rules.iter();
+        let search = || Some(&rules.find(|(subtree, _)| subtree.contains(object.oid.ber()))?.1);
+        let rule = object.rule().or_else(search);
         let odd = |oddity, bytes: &'a [u8]| Reading {
             oddity: Some(oddity),
             ..plain(if bytes.is_empty() { Value::Null } else { Value::Bytes(bytes) })

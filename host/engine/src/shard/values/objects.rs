@@ -14,6 +14,7 @@ use trapline_snmp::oids::SYS_UP_TIME;
 
 use super::exposure::Exposure;
 use super::row_map::short_index_key;
+use super::rule::only_names;
 use super::stamp::{Placed, Stamp};
 
 /// Devices choose the OIDs, so they must not know how those are hashed.
@@ -68,6 +69,8 @@ pub struct Object {
     pub index_display: Option<Box<str>>,
     syntax: Option<Arc<Syntax>>,
     pub displays_numbers: bool,
+    /// Its rule only names it, and neither that nor a MIB has words or a unit for a number.
+    pub is_only_named: bool,
     pub is_uptime: bool,
     pub description: Option<Rc<Description>>,
     /// Its rule has named this one variable, which so belongs to no table's row.
@@ -104,6 +107,7 @@ impl Object {
             index_display: known.and_then(|known| known.index_display.map(Box::from)),
             displays_numbers: syntax.as_deref().is_some_and(Syntax::displays_numbers),
             syntax,
+            is_only_named: false,
             is_uptime: oid.ber() == SYS_UP_TIME,
             other_spelling: None,
             placed: Placed::default(),
@@ -135,6 +139,7 @@ impl Object {
             index_display: self.index_display.clone().filter(|_| base_len == self.base_len()),
             syntax: self.syntax.clone(),
             displays_numbers: self.displays_numbers,
+            is_only_named: !self.displays_numbers && only_names(&description.rule),
             is_uptime: self.is_uptime,
             description: Some(description.clone()),
             is_named_alone,

@@ -27,6 +27,15 @@ pub fn changes_meaning(rule: &ReadRule) -> bool {
         || rule.read_as.is_some_and(|form| !form.keeps_display())
 }
 
+/// Whether the record of a number is as it would be with no rule, but for its name.
+pub fn only_names(rule: &ReadRule) -> bool {
+    !changes_meaning(rule)
+        && rule.read_as != Some(ReadAs::Unsigned)
+        && rule.missing.is_empty()
+        && rule.enumeration.is_empty()
+        && rule.unit.is_none()
+}
+
 pub fn follow<'a>(
     sent: Reading<'a>,
     rule: &'a ReadRule,
@@ -79,7 +88,11 @@ pub fn word_for<'a>(value: Value<'_>, rule: &'a ReadRule) -> Option<&'a str> {
     if rule.enumeration.is_empty() {
         return None;
     }
-    find(&rule.enumeration, value.to_string().trim()).map(|word| &**word)
+    let found = match value {
+        Value::Integer(number) => find(&rule.enumeration, itoa::Buffer::new().format(number)),
+        _ => find(&rule.enumeration, value.to_string().trim()),
+    };
+    found.map(|word| &**word)
 }
 
 fn extract<'a>(value: Value<'a>, rule: &ReadRule, out: &'a mut String) -> Value<'a> {

@@ -14,8 +14,10 @@ use super::samples::{Sample, Series};
 use super::system::{self, INFO};
 use super::{Ending, MonitorMetrics, Outcome, TargetMetrics};
 use crate::shard::ids::{AgentId, Dense, Target, TargetId};
+use crate::shard::pipeline::numbers::Place;
 use crate::shard::pipeline::records::SeriesSource;
-use crate::shard::pipeline::series::{Place, SeriesView, TargetSeries};
+use crate::shard::pipeline::series::TargetSeries;
+use crate::shard::pipeline::series_view::SeriesView;
 use crate::shard::values::{Object, is_input, word_for};
 
 pub struct Publisher<'a> {
@@ -37,7 +39,7 @@ pub(super) fn series_at<'a>(
     if !meaning.is_variable && meaning.object.is_some_and(|object| twice_read.contains(object)) {
         return None;
     }
-    let (agent, mibs) = (view.inventory.agents.get(place.agent)?, &*view.inventory.plan.mibs);
+    let (agent, mibs) = (view.inventory.agents.get(own.agent())?, &*view.inventory.plan.mibs);
     let is_news = meaning.derivation.is_some_and(|derivation| derivation.is_news);
     let feed = if is_news { Feed::NewsSamples } else { Feed::Samples };
     Some((Series { agent, target: place.target, own, meaning, mibs }, feed))
@@ -126,24 +128,24 @@ impl Publisher<'_> {
         for &number in numbers {
             let Some(place) = self.view.numbers.place(number) else { continue };
             if place.slot == 0 {
-                self.set_system(place.agent, place.target, None, ending);
+                self.set_system(place.target, None, ending);
             }
             self.end(number, place, self.now.wall(), ending);
         }
     }
 
-    pub fn end_target(&mut self, agent: AgentId, target: TargetId, ending: Ending) {
+    pub fn end_target(&mut self, target: TargetId, ending: Ending) {
         let Some(own) = self.view.targets.get(target) else { return };
-        self.set_system(agent, target, None, ending);
+        self.set_system(target, None, ending);
         for slot in 0..own.end() {
-            self.end(own.number(slot), Place { agent, target, slot }, self.now.wall(), ending);
+            self.end(own.number(slot), Place { target, slot }, self.now.wall(), ending);
         }
     }
 
     /// What the poll has not given has ended.
-    pub fn end_poll(&mut self, Target { id: target, agent, monitor }: Target, outcome: Outcome) {
+    pub fn end_poll(&mut self, Target { id: target, monitor, .. }: Target, outcome: Outcome) {
         let Some(own) = self.view.targets.get(target).filter(|own| !own.is_empty()) else { return };
-        let place = |slot| Place { agent, target, slot };
+        let place = |slot| Place { target, slot };
         // The sections of a profile have the name of their monitor, which gives the duration of all.
         if !outcome.failed && self.view.inventory.monitors.owner(monitor).is_none() {
             let value = Value::Float((outcome.ended - outcome.began) as f64 / SECOND as f64);
@@ -157,12 +159,7 @@ impl Publisher<'_> {
         }
         own.pages().for_each(|page| self.metrics.latest.unsee(page));
         if self.metrics.reads_system {
-            self.set_system(
-                agent,
-                target,
-                system::labels(own, &self.metrics.latest),
-                Ending::Marked,
-            );
+            self.set_system(target, system::labels(own, &self.metrics.latest), Ending::Marked);
         }
         self.published.entry(target).polled_at = outcome.ended;
     }
@@ -207,13 +204,7 @@ impl Publisher<'_> {
     }
 
     /// It has the times of the series of the polls as a whole.
-    fn set_system(
-        &mut self,
-        agent: AgentId,
-        target: TargetId,
-        labels: Option<Labels>,
-        ending: Ending,
-    ) {
+    fn set_system(&mut self, target: TargetId, labels: Option<Labels>, ending: Ending) {
         let old = self.metrics.systems.remove(&target).filter(|_| ending == Ending::Marked);
         let Some(own) = self.view.targets.get(target).filter(|_| old.is_some() || labels.is_some())
         else {
@@ -223,7 +214,9 @@ impl Publisher<'_> {
         if self.metrics.demand.pushes(Feed::Samples) {
             let ended = old.filter(|old| Some(old) != labels.as_ref());
             for (labels, flags) in [(&ended, flag::ENDED), (&labels, 0)] {
-                labels.iter().for_each(|one| self.write_system(agent, one, (time, flags), None));
+                labels
+                    .iter()
+                    .for_each(|one| self.write_system(own.agent(), one, (time, flags), None));
             }
         }
         self.metrics.systems.extend(labels.map(|labels| (target, labels)));
@@ -253,7 +246,7 @@ impl Publisher<'_> {
             (*floor, &mut *self.metrics);
         let feeds = [Feed::Samples, Feed::Values].map(|feed| demand.repeats(feed, interval));
         for slot in 0..own.end() {
-            let (number, place) = (own.number(slot), Place { agent, target, slot });
+            let (number, place) = (own.number(slot), Place { target, slot });
             let (value, flags) = (latest.value(number), latest.state(number).flags());
             let series = series_at(&self.view, place, twice_read).filter(|_| value != Value::Null);
             let Some((series, Feed::Samples)) = series else { continue };

@@ -56,10 +56,10 @@ impl<'a> Series<'a> {
             return self.meaning.derivation?.unit.as_deref();
         }
         let object = self.meaning.object?;
-        let is_as_sent = object.rule().is_none_or(|rule| !rule.is_scaled() && rule.map.is_empty());
+        let is_as_sent = |rule: &ReadRule| !rule.is_scaled() && rule.map.is_empty();
         let own = || match value {
             Value::TimeTicks(_) => Some("cs"),
-            _ => object.exposure(self.mibs).unit.filter(|_| is_as_sent),
+            _ => object.exposure(self.mibs).unit.filter(|_| object.rule().is_none_or(is_as_sent)),
         };
         object.unit().or_else(own)
     }

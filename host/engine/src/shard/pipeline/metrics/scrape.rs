@@ -18,7 +18,9 @@ use super::system::INFO;
 use crate::shard::ids::{AgentId, Dense, MonitorId, Target};
 use crate::shard::inventory::{AgentEntry, Inventory};
 use crate::shard::pipeline::monitor::MonitorPipeline;
-use crate::shard::pipeline::series::{Place, SeriesView, TargetSeries};
+use crate::shard::pipeline::numbers::Place;
+use crate::shard::pipeline::series::TargetSeries;
+use crate::shard::pipeline::series_view::SeriesView;
 
 /// A part holds the shard up for about a millisecond.
 const SAMPLES_AT_ONCE: usize = 8192;
@@ -67,7 +69,7 @@ impl<'a> Scraping<'a> {
 
     fn series(&self, target: Target, slot: u32) -> Option<Series<'a>> {
         let (view, metrics) = self.monitor(target.monitor)?;
-        let place = Place { agent: target.agent, target: target.id, slot };
+        let place = Place { target: target.id, slot };
         let found = series_at(&view, place, &metrics.twice_read);
         found.filter(|(_, feed)| *feed == self.subscription.feed).map(|(series, _)| series)
     }
@@ -145,8 +147,7 @@ impl<'a> Scraping<'a> {
             outbox.or_insert_with(|| Outbox::new(self.inventory.monitors.name(target.monitor)));
         let (view, latest) = (self.monitor(target.monitor).map(|(view, _)| view), &metrics.latest);
         for &slot in slots.iter() {
-            let (number, place) =
-                (own.number(slot), Place { agent: target.agent, target: target.id, slot });
+            let (number, place) = (own.number(slot), Place { target: target.id, slot });
             let value = latest.value(number);
             let series = view
                 .as_ref()

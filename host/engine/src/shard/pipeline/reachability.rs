@@ -7,8 +7,8 @@ use crate::shard::ids::{AgentId, Dense, Target};
 use crate::shard::inventory::Inventory;
 
 #[derive(Default)]
-pub struct Healths {
-    agents: Dense<AgentHealth>,
+pub struct Reachability {
+    agents: Dense<AgentState>,
     targets: Dense<LatestPoll>,
 }
 
@@ -23,14 +23,14 @@ enum LatestPoll {
 }
 
 #[derive(Default)]
-struct AgentHealth {
-    health: Health,
+struct AgentState {
+    judgement: Judgement,
     /// A target may be at [`LatestPoll::Failed`].
     has_new_failure: bool,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Health {
+enum Judgement {
     #[default]
     Unknown,
     Up,
@@ -38,7 +38,7 @@ enum Health {
     Down(Micros),
 }
 
-impl Healths {
+impl Reachability {
     /// Whether the agent is up. None where the poll says nothing of the agent as a whole.
     #[inline]
     pub fn judge(
@@ -47,7 +47,7 @@ impl Healths {
         target: Target,
         outcome: Outcome,
     ) -> Option<bool> {
-        let AgentHealth { health, has_new_failure } = self.agents.entry(target.agent);
+        let AgentState { judgement, has_new_failure } = self.agents.entry(target.agent);
         let own = self.targets.entry(target.id);
         let fails_alone = outcome.failed && *own == LatestPoll::FailedAlone;
         if !outcome.failed {
@@ -63,17 +63,17 @@ impl Healths {
             (*own, *has_new_failure) = (LatestPoll::Failed, true);
         }
         let works = |other: &Target| self.targets.get(other.id) == Some(&LatestPoll::Worked);
-        *health = match (*health, outcome.is_silent) {
-            (Health::Down(time), false) if outcome.heard_at < time => return None,
+        *judgement = match (*judgement, outcome.is_silent) {
+            (Judgement::Down(time), false) if outcome.heard_at < time => return None,
             (_, false) if outcome.heard_at < outcome.began => return None,
-            (_, false) => Health::Up,
+            (_, false) => Judgement::Up,
             // A poll that keeps failing while others work, as for a column that hangs, proves nothing.
-            (Health::Up, true)
+            (Judgement::Up, true)
                 if fails_alone && inventory.targets(target.agent).iter().any(works) =>
             {
                 return None;
             }
-            (_, true) => Health::Down(outcome.ended),
+            (_, true) => Judgement::Down(outcome.ended),
         };
         Some(!outcome.is_silent)
     }
