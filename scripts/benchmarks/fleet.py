@@ -79,7 +79,7 @@ def report_on(settings: Settings, report: Report, name: str, shape: Shape) -> No
         for text, is_met in [
             (f"all polled in {TARGET_START_SECONDS} s", start.seconds <= TARGET_START_SECONDS),
             ("nothing dropped", not outcome.whole.dropped),
-            ("no round missed after the start", steady.has_every_round(shape)),
+            ("no round missed", not outcome.whole.missed and steady.has_every_round(shape)),
             ("the output keeps up", outcome.waiting_seconds < 5),
             (f"at most {way.target_cores:g} cores", steady.cores <= way.target_cores),
             (
