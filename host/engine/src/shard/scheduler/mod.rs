@@ -2,6 +2,8 @@
 
 mod backoff;
 mod cause;
+mod events;
+mod identification;
 mod ready;
 #[cfg(test)]
 mod tests;
@@ -11,21 +13,21 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
-use trapline_config::{Name, START_EVENT, Scope};
-use trapline_model::Alert;
+use foldhash::HashMap;
+use trapline_config::START_EVENT;
 use trapline_model::time::{Micros, Now, SECOND};
 
 use self::backoff::Backoff;
 use self::cause::Cause;
+use self::identification::Triggers;
 pub use self::ready::Pressure;
 use self::ready::Ready;
 use self::ready::Urgency;
-use self::timers::{Tickers, Timers, Turn};
+use self::timers::{Timers, Turn};
 use crate::net::BATCH;
 use crate::shard::ids::{AgentId, Dense, MonitorId, Target, TargetId};
 use crate::shard::inventory::Inventory;
-use crate::shard::messages::{Event, PollEnd, PollStart};
+use crate::shard::messages::{PollEnd, PollStart};
 use crate::shard::reporter::Reporter;
 use crate::status::Status;
 
@@ -89,14 +91,6 @@ enum Takeover {
     Waiting,
     /// Its first values are no news of the device, and so raise no events.
     FirstPoll,
-}
-
-/// What an identification has heard on behalf of monitors that have no target yet.
-#[derive(Default)]
-struct Triggers {
-    is_restart: bool,
-    tickers: Tickers,
-    events: Vec<Name>,
 }
 
 impl TargetState {
@@ -259,108 +253,6 @@ impl Scheduler {
                 }
                 _ => self.merge_due(target, Due::new(Urgency::Timer, time)),
             }
-        }
-    }
-
-    /// None unless it is an identification.
-    #[inline]
-    fn triggers_of(&mut self, inventory: &Inventory, target: Target) -> Option<&mut Triggers> {
-        inventory.monitors.get(target.monitor)?.identification.as_ref()?;
-        Some(self.triggers.entry(target.id).or_default())
-    }
-
-    pub fn handle_event(&mut self, now: Now, inventory: &Inventory, event: &Event) {
-        let urgency = if event.is_from_trap { Urgency::TrapEvent } else { Urgency::VariableEvent };
-        let mut groups_told = HashSet::default();
-        for &(id, is_first_value) in &event.agents {
-            let Some(agent) = inventory.agents.get(id) else { continue };
-            let source = agent.target(event.monitor).and_then(|target| self.targets.get(target.id));
-            if is_first_value && source.is_some_and(|state| state.takeover.is_some()) {
-                continue;
-            }
-            let before = source.and_then(|state| state.cause.clone());
-            let cause = Rc::new(Cause { monitor: event.monitor, agent: id, before });
-            self.reporter.counters.events_raised += 1;
-            let hearers = match event.scope {
-                Scope::Agent => vec![id],
-                Scope::Group if groups_told.insert(agent.group()) => {
-                    inventory.members(agent.group())
-                }
-                Scope::Group => continue,
-            };
-            for &target in hearers.into_iter().flat_map(|hearer| inventory.targets(hearer)) {
-                self.hear(now, inventory, target, (&event.name, urgency), &cause);
-            }
-        }
-    }
-
-    fn hear(
-        &mut self,
-        now: Now,
-        inventory: &Inventory,
-        target: Target,
-        (event, urgency): (&Name, Urgency),
-        cause: &Rc<Cause>,
-    ) {
-        if !inventory.monitors.get(target.monitor).is_some_and(|one| one.listens_for(event)) {
-            return;
-        }
-        if !cause.would_cycle(target.monitor, target.agent) {
-            if let Some(triggers) = self.triggers_of(inventory, target) {
-                triggers.events.retain(|known| known != event);
-                triggers.events.push(event.clone());
-            }
-            let due = Due { cause: Some(cause.clone()), ..Due::new(urgency, now.steady) };
-            return self.merge_due(target, due);
-        }
-        self.reporter.counters.event_cycles_cut += 1;
-        let ids = std::iter::once(target.monitor).chain(cause.links().map(|link| link.monitor));
-        let mut names = Vec::from_iter(ids.map(|id| inventory.monitors.name(id)));
-        names.reverse();
-        let agent = inventory.agents.get(target.agent).map_or("", |agent| &agent.name);
-        let cycle = names.join(" -> ");
-        let message = format!("cut a cycle of events at \"{event}\" on agent {agent}: {cycle}");
-        self.reporter.alert(now, &cycle, Alert::new("event-cycle", message).about("event", event));
-    }
-
-    /// Has an identification run as soon as the agent's polls go on, unless it is running.
-    pub fn identify(&mut self, now: Now, target: Target, is_restart: bool) {
-        self.triggers.entry(target.id).or_default().is_restart |= is_restart;
-        if self.targets.entry(target.id).running.is_none() {
-            self.ensure_due(
-                target,
-                Due { is_awaited: true, ..Due::new(Urgency::Start, now.steady) },
-            );
-        }
-    }
-
-    /// The running poll of `identification`, due `since`, has found that `target` is to be served.
-    /// It is due if it would have been, had it been there.
-    pub fn admit(
-        &mut self,
-        inventory: &Inventory,
-        target: Target,
-        identification: Target,
-        since: Micros,
-    ) {
-        let Some(monitor) = inventory.monitors.get(target.monitor) else { return };
-        let has_heard = self.triggers.get(&identification.id).is_some_and(|triggers| {
-            let tickers = self.timers.heard_by(target.monitor);
-            triggers.is_restart
-                || triggers.tickers.iter().any(|ticker| tickers.contains(ticker))
-                || triggers.events.iter().any(|event| monitor.listens_for(event))
-        });
-        let TargetState { running, cause, takeover, .. } = self.targets.entry(identification.id);
-        let (urgency, cause, takeover) =
-            (running.unwrap_or(Urgency::Start), cause.clone(), *takeover);
-        let state = self.targets.entry(target.id);
-        state.takeover = takeover.map(|_| Takeover::Waiting);
-        if state.running.is_none() && (has_heard || monitor.listens_for(START_EVENT)) {
-            // A failure must be made up for, unless a timer of its own will.
-            let is_timed = !self.timers.heard_by(target.monitor).is_empty();
-            let urgency =
-                if urgency == Urgency::Timer && !is_timed { Urgency::Start } else { urgency };
-            self.ensure_due(target, Due { urgency, since, cause, is_awaited: true });
         }
     }
 

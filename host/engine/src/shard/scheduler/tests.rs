@@ -1,4 +1,7 @@
+use trapline_config::Scope;
+
 use super::*;
+use crate::shard::messages::Event;
 use crate::shard::testing::{at, inventory, reporter};
 
 fn scheduler(document: &str) -> (Scheduler, Inventory, Vec<Target>) {

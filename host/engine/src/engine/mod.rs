@@ -1,20 +1,22 @@
 //! The running engine, as the rest of the host sees it.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod apply;
+mod node;
+mod scrape;
+
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, sync_channel};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use trapline_config::{Agent, Name};
 use trapline_model::ledger::Stage;
-use trapline_model::time::{Micros, Now, micros};
-use trapline_model::{Alert, Batch, Sink, Subscription};
+use trapline_model::time::{Micros, Now};
+use trapline_model::{Alert, Sink};
 use trapline_snmp::usm::LocalEngine;
 
-use crate::directory::host_name;
 use crate::intake::RefusedTraps;
 use crate::net::{BUFFER_BYTES, Socket};
 use crate::threads::clock::Clock;
@@ -22,13 +24,8 @@ use crate::threads::listener::Listener;
 use crate::threads::resolver::Resolver;
 use crate::threads::shared::Shared;
 use crate::threads::worker::{Order, Worker};
-use crate::{
-    Answers, Commons, Directory, Examination, Query, ScrapePart, Shard, Share, Status, Stranger,
-    Traps, Update, Vitals,
-};
+use crate::{Answers, Commons, Directory, Examination, Query, Shard, Status, Stranger, Vitals};
 
-/// Agents that are added in one step. Shards and the trap listener get on with their work between steps.
-const AGENTS_AT_ONCE: usize = 2_000;
 /// How long a status waits for a busy shard before it makes do with the shard's last.
 const STATUS_PATIENCE: Duration = Duration::from_millis(50);
 
@@ -108,87 +105,6 @@ impl Engine {
 
     pub fn trap_addresses(&self) -> &[SocketAddr] {
         &self.trap_addresses
-    }
-
-    /// Returns once the change is in effect.
-    pub fn apply(&self, Update { revision, mut plan, agents, .. }: Update) {
-        let mut in_effect = self.shared.changing.lock();
-        if let Some(plan) = &mut plan {
-            Arc::make_mut(plan).hash_passwords(&in_effect);
-            *in_effect = plan.clone();
-        }
-        // Agents that are there already change in one step with the plan. Apart, one of them could
-        // leave a monitor for a moment, and lose its state.
-        let (known, new): (Vec<_>, Vec<_>) = {
-            let directory = self.shared.directory.read();
-            agents.into_iter().partition(|(name, _)| directory.shard_of(name).is_some())
-        };
-        self.apply_step(Update { revision, plan, agents: known, moved: Vec::new() });
-        for agents in new.chunks(AGENTS_AT_ONCE) {
-            self.apply_step(Update {
-                revision,
-                plan: None,
-                agents: agents.to_vec(),
-                moved: Vec::new(),
-            });
-        }
-        self.listener.begin_reading();
-    }
-
-    fn apply_step(&self, update: Update) {
-        let Shared { workers, directory, .. } = &*self.shared;
-        let mut parts = vec![
-            Update {
-                plan: update.plan.clone(),
-                revision: update.revision,
-                ..Update::default()
-            };
-            workers.len()
-        ];
-        for (name, agent) in &update.agents {
-            let directory = directory.read();
-            let new_shard = agent.as_ref().map(|agent| directory.shard_for(name, agent));
-            if let Some(old_shard) = directory.shard_of(name).filter(|&old| Some(old) != new_shard)
-            {
-                parts[old_shard].agents.push((name.clone(), None));
-                let goes_on = agent
-                    .as_ref()
-                    .is_some_and(|one| one.enabled && directory.has_labels(name, one));
-                parts[old_shard].moved.extend(goes_on.then(|| name.clone()));
-            }
-            if let Some(shard) = new_shard {
-                parts[shard].agents.push((name.clone(), agent.clone()));
-                let has_moved =
-                    agent.as_ref().is_some_and(|agent| directory.would_move(name, agent));
-                parts[shard].moved.extend(has_moved.then(|| name.clone()));
-            }
-        }
-        let (done, all_done) = sync_channel(workers.len());
-        for (worker, part) in workers
-            .iter()
-            .zip(parts)
-            .filter(|(_, part)| part.plan.is_some() || !part.agents.is_empty())
-        {
-            worker.order(Order::Update(part, done.clone()));
-        }
-        drop(done);
-        all_done.iter().count();
-
-        update.plan.iter().for_each(|plan| directory.write().set_plan(plan));
-        let mut hosts: BTreeMap<&str, Vec<Name>> = BTreeMap::new();
-        for (name, agent) in &update.agents {
-            directory.write().set_agent(name, agent.as_ref());
-            if let Some(host) = agent.as_deref().and_then(host_name) {
-                hosts.entry(host).or_default().push(name.clone());
-            }
-        }
-        for (host, agents) in hosts {
-            if directory.read().addresses(host).is_some() {
-                self.shared.tell_address(host, agents);
-            } else if let Err(error) = self.resolver.watch(host, &self.shared) {
-                tracing::error!("cannot start a thread to look up {host}: {error}");
-            }
-        }
     }
 
     pub fn status(&self) -> Status {
@@ -315,96 +231,6 @@ impl Engine {
         self.listener.stop();
         self.shared.workers.iter().for_each(|worker| worker.order(Order::Stop));
         self.shared.workers.iter().for_each(Worker::join);
-    }
-}
-
-/// For scrapes. None of these waits for a device.
-impl Engine {
-    /// None unless the agent is polled here.
-    pub fn scrape_agent(&self, subscription: Arc<Subscription>, name: Name) -> Option<Vec<Batch>> {
-        let shard = self.shared.directory.read().shard_of(&name)?;
-        self.shared.workers[shard]
-            .ask(move |shard, now| shard.scraping(now, &subscription).of_agent(&name))?
-    }
-
-    /// Gives the samples of all agents in parts, those of each name one after another, until `each`
-    /// returns false. The shards go on with their work meanwhile.
-    pub fn scrape_all(
-        &self,
-        subscription: &Arc<Subscription>,
-        mut each: impl FnMut(Vec<Batch>) -> bool,
-    ) {
-        let names_at = |worker: &Worker| {
-            let subscription = subscription.clone();
-            worker.ask(move |shard, now| shard.scraping(now, &subscription).names())
-        };
-        for name in BTreeSet::from_iter(self.shared.workers.iter().filter_map(names_at).flatten()) {
-            for worker in &self.shared.workers {
-                let mut from = Some(0);
-                while let Some(ScrapePart { batches, next }) = from.and_then(|from| {
-                    let (subscription, name) = (subscription.clone(), name.clone());
-                    worker.ask(move |shard, now| {
-                        shard.scraping(now, &subscription).of_name(&name, from)
-                    })
-                }) {
-                    if !each(batches) {
-                        return;
-                    }
-                    from = next;
-                }
-            }
-        }
-    }
-}
-
-/// For a node of a cluster.
-impl Engine {
-    /// Returns once no other agents than those of this share are polled.
-    pub fn set_share(&self, share: Share) {
-        let (share, (done, all_done)) = (Arc::new(share), sync_channel(self.shared.workers.len()));
-        self.shared
-            .workers
-            .iter()
-            .for_each(|worker| worker.order(Order::Share(share.clone(), done.clone())));
-        drop(done);
-        all_done.iter().count();
-        self.shared.directory.write().share = Some(share);
-    }
-
-    /// No request is sent once either time has come.
-    pub fn permit_polls(&self, steady: Instant, wall: SystemTime) {
-        let wall = micros(wall.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
-        self.commons.permit_polls(self.shared.clock.steady_at(steady), wall);
-    }
-
-    pub fn may_poll(&self) -> bool {
-        self.commons.may_poll(self.shared.clock.glance())
-    }
-
-    /// The steady time of arrivals.
-    pub fn now(&self) -> Micros {
-        self.shared.clock.steady()
-    }
-
-    /// For each zone that has agents, how many each partition has.
-    pub fn census(&self) -> BTreeMap<Name, Vec<u32>> {
-        self.shared.directory.read().census.clone()
-    }
-
-    /// Handles traps that have been accepted already, whoever owns their agents.
-    pub fn take_traps(&self, traps: Traps) {
-        let workers = &self.shared.workers;
-        let mut chunks: Vec<_> = workers.iter().map(|_| Traps::default()).collect();
-        self.shared.directory.read().sort_by_shard(traps, &mut chunks);
-        let mut counters = self.taken.lock();
-        for (worker, chunk) in workers.iter().zip(chunks).filter(|(_, chunk)| !chunk.is_empty()) {
-            let count = chunk.len() as u64;
-            counters.came_in += count;
-            match worker.offer_traps(chunk) {
-                true => counters.went_on += count,
-                false => counters.dropped.add("queue-full", count),
-            }
-        }
     }
 }
 
