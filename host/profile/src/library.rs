@@ -47,8 +47,10 @@ impl std::fmt::Debug for Library {
 
 impl Library {
     pub fn standard() -> &'static Arc<Self> {
-        static LIBRARY: LazyLock<Arc<Library>> =
-            LazyLock::new(|| Library::open(STANDARD, &Library::standard_files()).into());
+        // A test shows that it inherits without a fault, so no start needs to look for one.
+        static LIBRARY: LazyLock<Arc<Library>> = LazyLock::new(|| {
+            Library::read(STANDARD, &Library::standard_files(), None, Vec::new()).into()
+        });
         &LIBRARY
     }
 

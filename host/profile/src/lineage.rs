@@ -95,7 +95,9 @@ pub(crate) fn sections(library: &Library, profile: &Profile) -> (Vec<Inherited>,
     info.insert("profile".into(), profile.name.to_string());
 
     let (mut all, mut names, mut skipped) = (Vec::new(), HashSet::new(), Vec::new());
-    let mut unknown = Vec::from_iter(profile.without.iter().map(|name| &**name));
+    // An imported profile's `without` is the importer's, and no slip of the user's.
+    let is_ours = library.texts.contains_key(&profile.file);
+    let mut unknown = Vec::from_iter(profile.without.iter().filter(|_| is_ours).map(|it| &**it));
     for node in &lineage {
         unknown.retain(|name| node.1.sections.iter().all(|section| *section.name != **name));
         let heirs =

@@ -106,12 +106,7 @@ impl Library {
                 Err(reason) => skipped.push(Skipped::whole(file, reason)),
             }
         }
-        let mut library = Self::read(name, &accepted, Some(check), skipped);
-        let count = library.profiles().len();
-        for profile in 0..count {
-            let (_, faults) = lineage::sections(&library, library.at(profile));
-            library.skipped.extend(faults);
-        }
+        let library = Self::read(name, &accepted, Some(check), skipped).with_inheritance_faults();
         let used = BTreeSet::from_iter(library.profiles().map(|profile| &profile.file));
         let is_refused = |file: &SourceFile| {
             let mut notes = library.skipped.iter();
@@ -123,10 +118,17 @@ impl Library {
 
     /// Of the files that [`take`](Self::take) gave.
     pub fn open(name: &str, files: &[SourceFile]) -> Self {
-        Self::read(name, files, None, Vec::new())
+        Self::read(name, files, None, Vec::new()).with_inheritance_faults()
     }
 
-    fn read(
+    fn with_inheritance_faults(mut self) -> Self {
+        let faults = self.profiles().flat_map(|profile| lineage::sections(&self, profile).1);
+        let faults = Vec::from_iter(faults);
+        self.skipped.extend(faults);
+        self
+    }
+
+    pub(crate) fn read(
         name: &str,
         files: &[SourceFile],
         check: Option<CheckSection>,

@@ -188,4 +188,6 @@ fn a_fault_costs_its_file_and_those_that_extend_it() {
     ] {
         assert!(told.iter().any(|line| line.starts_with(start)), "{start} is not in {told:#?}");
     }
+    let of_stored = Vec::from_iter(library.skipped.into_iter().filter(|it| it.file == "copy.toml"));
+    assert_eq!(Library::open("l", &stored).skipped, of_stored, "as after a restart");
 }

@@ -30,6 +30,12 @@ const SCALAR: &str = "metrics: [{ symbol: { OID: 1.3.9.1.0, name: one } }]";
 const MODULE: &str = "{ walk: [1.3.9], metrics: [{ name: one, oid: 1.3.9.1, type: gauge }]";
 
 #[test]
+fn a_profile_that_reads_its_own_memory_usage_is_honoured_whole() {
+    let (library, _) = take(&[("p.yaml", &SCALAR.replace("one", "memory.usage"))]);
+    assert_eq!((names(&library), notes(&library)), (vec!["p"], vec![]));
+}
+
+#[test]
 fn no_secret_of_either_layout_is_stored_or_repeated() {
     let texts = [
         format!(
@@ -200,6 +206,7 @@ fn every_file_of_the_published_libraries_loads_and_nearly_all_metrics_are_honour
             |note: &&crate::Skipped| note.is_whole_file() || note.key.starts_with("sections.");
         assert_eq!(library.skipped.iter().find(is_lost), None);
         assert_eq!(stored.len(), files.len());
+        assert_eq!(Library::open(name, &stored).skipped, library.skipped);
 
         let Imported { metrics, honoured, profiles, .. } = read(&stored);
         let (files, profiles) = (files.len(), profiles.len());
