@@ -40,6 +40,9 @@ class Outcome:
     """Of the oldest record in the output's queue, at the end."""
     drops: dict[str, int]
 
+    def has_every_round(self, shape: Shape) -> bool:
+        return not self.whole.missed and self.steady.has_every_round(shape)
+
 
 @cache
 def measure(settings: Settings, shape: Shape, way: Way) -> Outcome:
@@ -79,7 +82,7 @@ def report_on(settings: Settings, report: Report, name: str, shape: Shape) -> No
         for text, is_met in [
             (f"all polled in {TARGET_START_SECONDS} s", start.seconds <= TARGET_START_SECONDS),
             ("nothing dropped", not outcome.whole.dropped),
-            ("no round missed", not outcome.whole.missed and steady.has_every_round(shape)),
+            ("no round missed", outcome.has_every_round(shape)),
             ("the output keeps up", outcome.waiting_seconds < 5),
             (f"at most {way.target_cores:g} cores", steady.cores <= way.target_cores),
             (
@@ -108,7 +111,8 @@ def run_growth(settings: Settings, report: Report) -> None:
         report.side_by_side(f"{shape}: ns a value", [costs[-1]])
         report.side_by_side(f"{shape}: cores", [steady.cores], decimals=2)
         report.side_by_side(f"{shape}: peak memory, MiB", [outcome.peak_mebibytes])
-        report.target(f"{shape}: no round missed", steady.has_every_round(shape))
+        report.side_by_side(f"{shape}: polls missed", [outcome.whole.missed])
+        report.target(f"{shape}: no round missed", outcome.has_every_round(shape))
     report.target(
         f"with ten times the switches or the ports, at most {TARGET_GROWTH} times the cost",
         max(costs) <= TARGET_GROWTH * costs[0],
